@@ -1,0 +1,32 @@
+"""Run the speed suite: `python -m benchmarks [--large] [--seed N] [MODULE...]`."""
+
+import argparse
+import secrets
+from importlib import import_module
+from pkgutil import iter_modules
+
+from benchmarks import speed
+
+
+def main() -> None:
+    modules = [module.name for module in iter_modules(speed.__path__)]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("modules", nargs="*", help=", ".join(modules))
+    parser.add_argument("--large", action="store_true", help="the full sizes, where the targets apply")
+    parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
+    arguments = parser.parse_args()
+    print(f"Simulated inputs are drawn from seed {arguments.seed}.\n")
+    print("| Job | Size | Peer | oncoflow, s | Peer, s | Ratio | Target | Met | Peak MB |")
+    print("|---|---|---|---|---|---|---|---|---|")
+    for name in arguments.modules or modules:
+        for row in import_module(f"{speed.__name__}.{name}").run(arguments.large, arguments.seed):
+            print(
+                f"| {row.job} | {row.size} | {row.peer} | {row.ours.seconds:.3g} | {row.theirs.seconds:.3g} "
+                f"| {row.speedup:.3g} | {row.target:.3g} | {'yes' if row.speedup >= row.target else 'no'} "
+                f"| {row.ours.peak_mb:.0f} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

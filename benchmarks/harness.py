@@ -1,0 +1,72 @@
+"""Timing and memory, measured the same way for oncoflow and for its peers."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_mb: float = float("nan")
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """One job done by oncoflow and by a peer in the same run. `target` is the speed-up aimed at."""
+
+    job: str
+    size: str
+    peer: str
+    ours: Cost
+    theirs: Cost
+    target: float = 2.0
+
+    @property
+    def speedup(self) -> float:
+        return self.theirs.seconds / self.ours.seconds
+
+
+def real_data() -> Path:
+    if "ONCOFLOW_DATA" not in os.environ:
+        raise SystemExit("Set ONCOFLOW_DATA to the folder of real cohorts.")
+    return Path(os.environ["ONCOFLOW_DATA"]).resolve()
+
+
+def measure(job: Callable[[], object], *, repeats: int = 1) -> Cost:
+    """The best wall time, and the most memory that the job added, child processes included."""
+    before = peak = _memory()
+    finished = threading.Event()
+
+    def watch() -> None:
+        nonlocal peak
+        while not finished.wait(0.1):
+            peak = max(peak, _memory())
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    times = []
+    try:
+        for _ in range(repeats):
+            start = time.perf_counter()
+            job()
+            times.append(time.perf_counter() - start)
+    finally:
+        finished.set()
+        watcher.join()
+    return Cost(min(times), (peak - before) / 2**20)
+
+
+def _memory() -> int:
+    this = psutil.Process()
+    total = 0
+    for process in [this, *this.children(recursive=True)]:
+        with suppress(psutil.Error):
+            total += process.memory_info().rss
+    return total

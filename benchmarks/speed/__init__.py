@@ -1,0 +1,1 @@
+"""Each module has `run(large, seed)`, which yields `Ratio` rows."""

@@ -1,0 +1,33 @@
+"""From an omics cohort to a cancer classifier that survives review, and stays in service."""
+
+from importlib import import_module
+
+__version__ = "0.1.0"
+
+# Resolved on first use, so that importing the package loads no scientific library.
+_HOMES = {
+    "read_layer": "oncoflow.assays.reading",
+    "differential_methylation": "oncoflow.assays.methylation.loci",
+    "methylated_regions": "oncoflow.assays.methylation.regions",
+    "differential_expression": "oncoflow.assays.expression.differential",
+    "PLSDA": "oncoflow.models.plsda",
+    "BaggedPLSDA": "oncoflow.models.plsda",
+    "PSOBagPLSDA": "oncoflow.models.plsda",
+    "BaggedTrees": "oncoflow.models.trees",
+    "PSOBagTrees": "oncoflow.models.trees",
+    "IsomirCNN": "oncoflow.models.cnn",
+    "ClassifierTree": "oncoflow.models.hierarchy",
+    "InputError": "oncoflow.errors",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'oncoflow' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, "__version__"])

@@ -1,0 +1,91 @@
+"""What the pipeline asks of an assay."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from oncoflow.cohort import Design, Layer
+from oncoflow.panels import Panel
+
+MARKER_COLUMNS = ["view", "marker", "name", "effect", "q_value", "selected"]
+
+
+class Featurizer(BaseEstimator, ABC):
+    """All that one layer learns from a training fold: filters, references, markers and scaling.
+
+    Attributes
+    ----------
+    inputs_
+        The raw features that `transform` reads.
+    markers_
+        One row for each column of each view, with `MARKER_COLUMNS` and any others. `marker` is the
+        column's name, `name` what a biologist calls it, and `selected` whether this fold called it.
+    fallback_
+        The views in which nothing was significant, so that the top-ranked markers were taken.
+    """
+
+    inputs_: pd.Index
+    markers_: pd.DataFrame
+    fallback_: list[str]
+
+    @abstractmethod
+    def fit(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None = None) -> Self:
+        """Learn from the training samples, whose order `values` and `design` share."""
+
+    @abstractmethod
+    def transform(self, values: pd.DataFrame, view: str) -> pd.DataFrame:
+        """Finite, centred and scaled features from conformed values, each row from its own values alone."""
+
+    def conform(self, values: pd.DataFrame) -> pd.DataFrame:
+        """Any raw values laid onto `inputs_`, NaN where they have nothing to offer."""
+        return values.reindex(columns=self.inputs_)
+
+    def problems(self, values: pd.DataFrame) -> pd.Series:
+        """For each conformed sample, why it cannot be scored (such as a wrong scale), or ''."""
+        return pd.Series("", index=values.index)
+
+
+@dataclass(frozen=True)
+class LayerFindings:
+    """A layer as the report sees it: the training samples that have it, and the fit on all of them.
+
+    `markers` is the featurizer's table plus `selection_frequency` and, from the best model that
+    ranks its features, `importance` and `importance_frequency` (the share of folds in which the
+    marker was in the top tenth). Those three are NaN where no classifier was trained.
+    `others` holds the study's other layers, with their options.
+    """
+
+    name: str
+    options: Any
+    layer: Layer
+    design: Design
+    featurizer: Any
+    markers: pd.DataFrame
+    others: Sequence[tuple[Any, Layer]]
+
+
+@dataclass(frozen=True)
+class Assay:
+    """One kind of layer. The first argument of `read`, `featurizer` and `methods` is its `Options`.
+
+    read
+        The file's values, given the known sample ids if there are any.
+    featurizer
+        An unfitted featurizer, given the views wanted of it and a seed.
+    tables
+        Full result tables by file name (.csv, or .bed without a header), for `oncoflow markers` too.
+    panels
+        The assay's own plots, given its findings and those tables.
+    methods
+        What the featurizer does, in a few sentences fit for a paper.
+    """
+
+    read: Callable[[Any, Collection[str] | None], Layer]
+    featurizer: Callable[[Any, Sequence[str], int], Featurizer]
+    tables: Callable[[LayerFindings], dict[str, pd.DataFrame]]
+    panels: Callable[[LayerFindings, dict[str, pd.DataFrame]], list[Panel]]
+    methods: Callable[[Any], str]

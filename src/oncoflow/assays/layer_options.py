@@ -1,0 +1,33 @@
+"""The keys that every layer of params.yaml has. Each assay's `Options` adds its own."""
+
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from oncoflow.settings import Settings
+
+
+class FileOptions(Settings):
+    """Where a table is and how to take it. Only `path` is usually needed."""
+
+    path: Path
+    worksheet: str | None = None
+    samples_in: Literal["rows", "columns"] | None = None
+    file_sheet: Path | None = None
+    ignore: tuple[str, ...] = ()
+
+
+class LayerOptions(FileOptions):
+    """A layer. Every option that names a file has the type `Path`, so that DVC versions it."""
+
+    kind: str
+
+    # Keys that only featurizers use: changing one does not repeat ingest.
+    feature_keys: ClassVar[frozenset[str]] = frozenset()
+
+    def views(self) -> tuple[str, ...]:
+        """The views that a feature set may name, as LAYER.VIEW."""
+        return ("features",)
+
+    def default_views(self) -> tuple[str, ...]:
+        """The views that the layer's bare name stands for."""
+        return self.views()[:1]

@@ -1,0 +1,59 @@
+"""A study's samples and layers, joined by id. Samples are rows everywhere."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One assay's untransformed values, and what is known of its features, indexed by feature."""
+
+    values: pd.DataFrame
+    annotation: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True)
+class Design:
+    """What is known of some samples. All three parts share one index, the sample ids.
+
+    `labels` is categorical, in the study's class order; of two classes, the positive one comes last.
+    `covariates` holds float and text columns, may have gaps, and may have no column at all.
+    """
+
+    labels: pd.Series
+    patients: pd.Series
+    covariates: pd.DataFrame
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.labels.cat.categories)
+
+    @property
+    def samples(self) -> pd.Index:
+        return self.labels.index
+
+    def of(self, samples: pd.Index) -> "Design":
+        """The design of these samples, in their order."""
+        return Design(self.labels.loc[samples], self.patients.loc[samples], self.covariates.loc[samples])
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Every usable sample, sorted by id. A layer holds only the samples measured on it.
+
+    `held_out` are the samples of the test split. `left_out` gives the reason for each sample that
+    the sheet or a layer named and the cohort lacks.
+    """
+
+    design: Design
+    layers: dict[str, Layer]
+    batches: pd.Series | None = None
+    held_out: pd.Index = field(default_factory=lambda: pd.Index([], dtype=object))
+    left_out: dict[str, str] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+
+    @property
+    def training(self) -> pd.Index:
+        """The samples outside the test split."""
+        return self.design.samples.difference(self.held_out)

@@ -1,0 +1,1 @@
+"""Folds, tuning, metrics, tests and audits. A plain library: no orchestration, no tracking."""

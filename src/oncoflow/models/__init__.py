@@ -1,0 +1,1 @@
+"""Classifiers. Each is a scikit-learn estimator with an entry in the catalogue."""

@@ -1,0 +1,62 @@
+"""What the pipeline asks of a model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from optuna import Trial
+
+    from oncoflow.cohort import Design
+    from oncoflow.panels import Panel
+
+
+@dataclass(frozen=True)
+class ModelFindings:
+    """A model fitted on all training samples of one view, and its out-of-fold predictions.
+
+    `predictions` has the columns of predictions.csv.
+    """
+
+    estimator: Any
+    features: pd.DataFrame
+    design: Design
+    predictions: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Model:
+    """A catalogue entry.
+
+    The estimator is fitted as `fit(features, labels, groups=patients)`, on a scaled DataFrame and
+    class names, and is asked for `predict_proba`, whose logarithm is then calibrated. It balances the
+    classes itself, is `@stored`, and should have `feature_importances_`.
+
+    build
+        An unfitted estimator with the model's defaults, given a seed. Tuned values and the user's
+        `model_options` are applied with `set_params`.
+    description
+        A phrase for the methods paragraph.
+    search
+        Draws parameters for `set_params` from an Optuna trial, under their own names. A grid of steps
+        lets folds share their fits. The defaults are always tried first.
+    trials
+        How many trials to run unless the study says otherwise.
+    tuned_as
+        Take the parameters tuned for this other model, as far as they apply.
+    panels
+        The model's own plots.
+    marker_columns
+        Further columns for markers.csv, indexed by feature, from a fitted estimator.
+    """
+
+    build: Callable[[int], Any]
+    description: str
+    search: Callable[[Trial], dict[str, Any]] | None = None
+    trials: int = 0
+    tuned_as: str | None = None
+    panels: Callable[[ModelFindings], list[Panel]] | None = None
+    marker_columns: Callable[[Any], pd.DataFrame] | None = None

@@ -1,0 +1,47 @@
+"""The base of every section of params.yaml."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from oncoflow.errors import InputError, suggestion
+
+
+class Settings(BaseModel):
+    """A frozen section that rejects a mistyped key and suggests the right one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        for key in given:
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {key!r}. {suggestion(str(key), cls.model_fields)}")
+        # A key left empty in YAML means its default.
+        return {key: value for key, value in given.items() if value is not None}
+
+    @classmethod
+    def checked(cls, given: Any, *, where: str) -> Self:
+        """Validate, and say in one line for each fault which key is wrong."""
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            lines = []
+            for fault in error.errors()[:5]:
+                key = ".".join(str(part) for part in fault["loc"])
+                message = fault["msg"].removeprefix("Value error, ")
+                message = message.replace("Field required", "this key is required; add it.")
+                lines.append(": ".join(filter(None, [where, key, message])))
+            raise InputError("\n".join(lines)) from None
+
+    def paths(self) -> dict[str, Path]:
+        """The files and folders that this section names, by key. They are what DVC versions."""
+        return {key: value for key, value in self if isinstance(value, Path)}
+
+    def within(self, root: Path) -> Self:
+        """The same section with its relative paths taken from `root`."""
+        return self.model_copy(update={key: root / path.expanduser() for key, path in self.paths().items()})
