@@ -42,8 +42,8 @@ class Design:
 class Cohort:
     """Every usable sample, sorted by id. A layer holds only the samples measured on it.
 
-    `held_out` are the samples of the test split. `left_out` gives the reason for each sample that
-    the sheet or a layer named and the cohort lacks.
+    `held_out` are the samples of the test split, and `gate` those kept for promotion. `left_out` gives
+    the reason for each sample that the sheet or a layer named and the cohort lacks.
     """
 
     design: Design
@@ -52,8 +52,9 @@ class Cohort:
     held_out: pd.Index = field(default_factory=lambda: pd.Index([], dtype=object))
     left_out: dict[str, str] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
+    gate: pd.Index = field(default_factory=lambda: pd.Index([], dtype=object))
 
     @property
     def training(self) -> pd.Index:
-        """The samples outside the test split."""
-        return self.design.samples.difference(self.held_out)
+        """The samples outside the test split and the gate set."""
+        return self.design.samples.difference(self.held_out).difference(self.gate)

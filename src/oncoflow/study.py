@@ -1,6 +1,7 @@
 """The schema of params.yaml."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -11,6 +12,9 @@ from oncoflow.assays.layer_options import LayerOptions
 from oncoflow.errors import suggestion
 from oncoflow.models.catalogue import BASELINE, MODELS
 from oncoflow.settings import Settings
+
+# A feature set learns weights for every combination of layers that a sample might have.
+MOST_LAYERS = 8
 
 
 def _plain_name(name: str) -> str:
@@ -113,7 +117,7 @@ class Promotion(Settings):
 
 
 class Scoring(Settings):
-    min_coverage: float = Field(0.8, gt=0, le=1)
+    min_coverage: float = Field(0.7, gt=0, le=1)
     inbox: Path | None = None
     schedule: str = "*/10 * * * *"
 
@@ -145,10 +149,29 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
-        self.views_by_feature_set()
+        for name, views in self.views_by_feature_set().items():
+            if len({view.layer for view in views}) > MOST_LAYERS:
+                raise ValueError(f"feature set {name!r} has over {MOST_LAYERS} layers; list smaller sets.")
         if self.evaluation.group_by != "patient" and self.samples.batch is None:
             raise ValueError("evaluation.group_by needs samples.batch, the column that names each batch.")
         return self
+
+    def with_paths(self, move: Callable[[str, Path], Path]) -> Self:
+        """The same study with each input file replaced by `move(key, path)`, keyed like `layers.rna.path`."""
+
+        def moved(prefix: str, section: Settings) -> Settings:
+            return section.model_copy(
+                update={key: move(f"{prefix}.{key}", path) for key, path in section.paths().items()}
+            )
+
+        layers = {name: moved(f"layers.{name}", options) for name, options in self.layers.items()}
+        return self.model_copy(update={"samples": moved("samples", self.samples), "layers": layers})
+
+    def input_paths(self) -> dict[str, Path]:
+        """Every file and folder that ingest reads, keyed like `layers.rna.path`."""
+        paths: dict[str, Path] = {}
+        self.with_paths(paths.setdefault)
+        return paths
 
     def views_by_feature_set(self) -> dict[str, list[View]]:
         """Each feature set's views, sorted, so that the order of layers changes nothing."""
@@ -159,6 +182,11 @@ class Study(Settings):
             name: sorted({view for member in members for view in self._views_of(member)})
             for name, members in feature_sets.items()
         }
+
+    def layers_in_use(self) -> dict[str, list[str]]:
+        """The views that are wanted of each layer that some feature set uses."""
+        views = self.views()
+        return {view.layer: [other.name for other in views if other.layer == view.layer] for view in views}
 
     def views(self) -> list[View]:
         """Every view that some feature set uses."""

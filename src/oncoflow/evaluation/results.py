@@ -33,6 +33,9 @@ class StudyResults:
         For each view, the number of outer folds that had no significant marker.
     permuted_aucs
         The best AUC of the whole leaderboard, for each refit on permuted labels.
+    binary_tasks
+        `task, model, feature_set, samples, auc, accuracy, balanced_accuracy` for each pair of classes;
+        empty unless the study asks for them.
     provenance
         Data hash, code version, seed and package versions.
     """
@@ -49,4 +52,5 @@ class StudyResults:
     thresholds: dict[tuple[str, str], float]
     fallbacks: dict[View, int]
     permuted_aucs: list[float]
+    binary_tasks: pd.DataFrame
     provenance: dict[str, str]

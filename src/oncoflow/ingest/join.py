@@ -1,0 +1,85 @@
+"""Joining a study's layers to its sample sheet, by id alone."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from oncoflow.assays import assay_of
+from oncoflow.assays.layer_options import LayerOptions
+from oncoflow.cohort import Cohort, Design, Layer
+from oncoflow.errors import InputError, some
+from oncoflow.ingest.sheet import Sheet, class_order, read_samples
+from oncoflow.notices import collect_notices, notify
+from oncoflow.study import Samples
+from oncoflow.tables import id_mismatch_hint, match_samples
+
+
+def read_cohort(samples: Samples, layers: dict[str, LayerOptions]) -> Cohort:
+    """Read a study's files. Relative paths are taken from the current folder.
+
+    Samples and features are sorted, so that their order in the files changes nothing.
+    """
+    with collect_notices() as notices:
+        sheet = read_samples(samples.within(Path()))
+        left_out = dict(sheet.left_out)
+        joined = {name: _read_layer(name, layers[name], sheet, left_out) for name in sorted(layers)}
+    measured = sheet.samples.index.isin([id_ for layer in joined.values() for id_ in layer.values.index])
+    left_out |= dict.fromkeys(sheet.samples.index[~measured], "no data in any layer")
+    kept = sheet.samples[measured]
+    _require_whole_patients(kept, samples)
+    labels = kept["label"].astype(pd.CategoricalDtype(class_order(kept["label"], samples)))
+    return Cohort(
+        design=Design(labels, kept["patient"], sheet.covariates[measured]),
+        layers=joined,
+        batches=kept.get("batch"),
+        held_out=kept.index[kept["split"] == "test"],
+        gate=kept.index[kept["split"] == "gate"],
+        left_out=dict(sorted(left_out.items())),
+        notices=notices,
+    )
+
+
+def _read_layer(name: str, options: LayerOptions, sheet: Sheet, left_out: dict[str, str]) -> Layer:
+    options = options.within(Path()).model_copy(update={"ignore": (*options.ignore, *sheet.columns)})
+    known = [*sheet.samples.index, *sheet.left_out]
+    layer = assay_of(options.kind).read(options, known)
+    ids, cells = layer.values.index, layer.values.to_numpy()
+    matched = match_samples(ids, known)
+    strangers = [id_ for id_ in ids if id_ not in matched]
+    row_of = {matched[id_]: row for row, id_ in enumerate(ids) if matched.get(id_) in sheet.samples.index}
+    absent = sheet.samples.index.difference(list(row_of))
+    if not row_of:
+        raise InputError(f"{options.path} has none of the study's samples. {id_mismatch_hint(ids, absent)}")
+    if strangers and len(absent):
+        notify(f"Layer {name!r} and the sample sheet differ in some ids. {id_mismatch_hint(strangers, absent)}")
+    left_out |= dict.fromkeys(strangers, f"in layer {name!r}, but not matched to the sample sheet")
+
+    # fmax skips NaN, and makes no copy of the matrix.
+    has_values = ~np.isnan(np.fmax.reduce(cells, axis=1))
+    empty = sorted(sample for sample, row in row_of.items() if not has_values[row])
+    if empty:
+        notify(f"Layer {name!r} has only blanks for {some(empty)}, which count as lacking it.")
+    samples = pd.Index(sorted(row_of.keys() - set(empty)), name="sample", dtype=object)
+    order = layer.values.columns.argsort()
+    features = layer.values.columns[order]
+    values = _reordered(cells, [row_of[sample] for sample in samples], order)
+    annotation = None if layer.annotation is None else layer.annotation.sort_index()
+    return Layer(pd.DataFrame(values, index=samples, columns=features, copy=False), annotation)
+
+
+def _reordered(cells: np.ndarray, rows: list[int], columns: np.ndarray) -> np.ndarray:
+    """A row-major copy, made in blocks that stay in the processor's cache whichever way `cells` lies."""
+    copy = np.empty((len(rows), len(columns)), dtype=cells.dtype)
+    for start in range(0, len(columns), 512):
+        copy[:, start : start + 512] = cells[:, columns[start : start + 512]][rows]
+    return copy
+
+
+def _require_whole_patients(samples: pd.DataFrame, settings: Samples) -> None:
+    sides = samples.groupby("patient")["split"].nunique()
+    if (sides > 1).any():
+        raise InputError(
+            f"{settings.path}, column {settings.split!r}: patient {some(sides.index[sides > 1])} has samples "
+            "on both sides of the split, which would leak. Put all of a patient's samples on one side."
+        )

@@ -1,0 +1,194 @@
+"""What the sample sheet says: who is in the study, with which label, patient, batch and split."""
+
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+import pandas as pd
+
+from oncoflow.errors import InputError, some, suggestion
+from oncoflow.notices import notify
+from oncoflow.study import Samples
+from oncoflow.tables import read_sheet, tcga_patient
+
+_SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test", "gate": "gate"}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The samples that the study keeps, sorted by id, and why each other one is left out.
+
+    `samples` has `label, patient, split` and perhaps `batch`. `columns` are the sheet's own names for
+    the columns in use, which a layer in the same file must not take as features.
+    """
+
+    samples: pd.DataFrame
+    covariates: pd.DataFrame
+    left_out: dict[str, str]
+    columns: list[str]
+
+
+def read_samples(settings: Samples) -> Sheet:
+    table = read_sheet(settings.path, worksheet=settings.worksheet)
+    optional = [settings.patient, settings.batch, settings.split, *settings.covariates, *settings.where]
+    named = {name: _column(table, name, settings) for name in [settings.id, settings.label, *optional] if name}
+    table = pd.DataFrame({name: table[column] for name, column in named.items()})
+    left_out: dict[str, str] = {}
+
+    for name, wanted in settings.where.items():
+        _require_present(wanted, table[name], f"samples.where.{name}", settings)
+        kept = table[name].map(_folded, na_action="ignore").isin([_folded(value) for value in wanted])
+        dropped = table[~kept].dropna(subset=settings.id)
+        left_out |= dict(zip(dropped[settings.id], f"{name} is " + dropped[name].fillna("blank"), strict=True))
+        table = table[kept]
+
+    table = _by_id(table, settings)
+    samples = pd.DataFrame({"label": _labels(table[settings.label], settings)})
+    samples["patient"] = _patients(table, settings)
+    samples["split"] = _splits(table[settings.split], settings) if settings.split else "train"
+    if settings.batch:
+        samples["batch"] = _one_spelling(table[settings.batch]).fillna("(blank)")
+
+    reasons = _reasons_to_leave_out(samples, settings)
+    samples = samples.drop(index=list(reasons))
+    left_out = {sample: why for sample, why in (left_out | reasons).items() if sample not in samples.index}
+    covariates = {name: _covariate(table.loc[samples.index, name], settings) for name in settings.covariates}
+    columns = [column for name, column in named.items() if name != settings.id]
+    return Sheet(samples, pd.DataFrame(covariates, index=samples.index), left_out, columns)
+
+
+def class_order(labels: pd.Series, settings: Samples) -> list[str]:
+    """The classes among these labels; of two, the positive one comes last."""
+    found = sorted(set(labels))
+    where = f"{settings.path}, column {settings.label!r}"
+    absent = [name for name in settings.classes if name not in found]
+    if absent:
+        raise InputError(f"{where}: no sample of class {some(absent)} has data. Check samples.classes.")
+    if len(found) < 2:
+        raise InputError(f"{where}: the only class with data is {some(found)}; a classifier needs two.")
+    if len(found) == 2:
+        if settings.positive not in found:
+            raise InputError(f"{where}: set samples.positive to the class to detect, one of {some(found)}.")
+        return sorted(found, key=lambda name: name == settings.positive)
+    if settings.positive is not None:
+        counts = labels.value_counts()
+        listed = ", ".join(f"{name!r} ({count})" for name, count in counts.head(8).items())
+        raise InputError(
+            f"{where}: samples.positive is for two classes, but there are {len(found)}: {listed}. "
+            f"{misspelling_hint(counts.index[-1], labels)}Keep two with samples.classes, or remove positive."
+        )
+    return list(dict.fromkeys(settings.classes)) or found
+
+
+def misspelling_hint(label: str, labels: pd.Series) -> str:
+    """A sentence if `label` is rare and looks like a common one, else ''."""
+    counts = labels.value_counts()
+    common = [str(name) for name in counts.index[counts >= 4 * counts[label]]]
+    near = get_close_matches(label, common, n=1, cutoff=0.8)
+    if not near:
+        return ""
+    return f"If {label!r} is {near[0]!r} misspelt, correct it or map it with samples.relabel. "
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.split()).casefold()
+
+
+def _column(table: pd.DataFrame, name: str, settings: Samples) -> str:
+    alike = [name] if name in table else [column for column in table if _folded(column) == _folded(name)]
+    if len(alike) != 1:
+        raise InputError(f"{settings.path} has no column {name!r}. {suggestion(name, table.columns)}")
+    return alike[0]
+
+
+def _require_present(wanted: tuple[str, ...], cells: pd.Series, key: str, settings: Samples) -> None:
+    present = {_folded(cell): cell for cell in cells.dropna().unique()}
+    for value in wanted:
+        if _folded(value) not in present:
+            raise InputError(
+                f"{key} names {value!r}, which is not in column {cells.name!r} of {settings.path}. "
+                + suggestion(value, present.values())
+            )
+
+
+def _by_id(table: pd.DataFrame, settings: Samples) -> pd.DataFrame:
+    with_id = table.dropna(subset=settings.id)
+    distinct = with_id.drop_duplicates()
+    if len(with_id) < len(table):
+        notify(f"{settings.path}: {len(table) - len(with_id)} rows without an id were skipped.")
+    if len(distinct) < len(with_id):
+        notify(f"{settings.path}: {len(with_id) - len(distinct)} rows that repeat another were merged.")
+    ids = distinct[settings.id]
+    if ids.duplicated().any():
+        raise InputError(
+            f"{settings.path}: id {some(ids[ids.duplicated()].unique())} stands in rows that disagree. "
+            "Give each sample its own id; samples.patient names the column that ties samples together."
+        )
+    return distinct.set_axis(pd.Index(ids, name="sample")).sort_index()
+
+
+def _one_spelling(cells: pd.Series, preferred: tuple[str, ...] = ()) -> pd.Series:
+    """Cells that differ only in case or spaces take the spelling of params.yaml, else the commonest."""
+    counts = cells.value_counts().sort_index().sort_values(kind="stable")
+    spelling = {_folded(text): text for text in [*counts.index, *preferred]}
+    respelt = {text: spelling[_folded(text)] for text in counts.index}
+    changed = sorted(text for text in respelt if respelt[text] != text)
+    if changed:
+        notify(f"Column {cells.name!r}: {some(changed)} read as {some(respelt[text] for text in changed)}.")
+    return cells.map(respelt).astype(object)
+
+
+def _labels(cells: pd.Series, settings: Samples) -> pd.Series:
+    renamed = {_folded(old): new for old, new in settings.relabel.items()}
+    labels = cells.map(lambda cell: renamed.get(_folded(cell), cell), na_action="ignore")
+    positive = () if settings.positive is None else (settings.positive,)
+    _require_present(settings.classes, labels, "samples.classes", settings)
+    _require_present(positive, labels, "samples.positive", settings)
+    return _one_spelling(labels, (*settings.classes, *positive))
+
+
+def _patients(table: pd.DataFrame, settings: Samples) -> pd.Series:
+    implied = pd.Series([tcga_patient(sample) or sample for sample in table.index], index=table.index)
+    if settings.patient is None:
+        return implied
+    given = _one_spelling(table[settings.patient])
+    if given.isna().any():
+        notify(f"Column {settings.patient!r} is blank for {some(given.index[given.isna()])}: taken from the id.")
+    return given.where(given.notna(), implied)
+
+
+def _splits(cells: pd.Series, settings: Samples) -> pd.Series:
+    splits = cells.map(lambda cell: _SPLITS.get(_folded(cell)), na_action="ignore")
+    unknown = cells[cells.notna() & splits.isna()]
+    if len(unknown):
+        raise InputError(
+            f"{settings.path}, column {settings.split!r}: sample {unknown.index[0]!r} has "
+            f"{unknown.iloc[0]!r}. Write train, test or gate, or leave the cell blank to skip the sample."
+        )
+    return splits
+
+
+def _reasons_to_leave_out(samples: pd.DataFrame, settings: Samples) -> dict[str, str]:
+    labels = samples["label"]
+    reasons = dict.fromkeys(samples.index[samples["split"].isna()], "in no split")
+    reasons |= dict.fromkeys(samples.index[labels.isna()], "no label")
+    kept = {_folded(name) for name in settings.classes}
+    for label in sorted(labels.dropna().unique()):
+        if kept and _folded(label) not in kept:
+            reasons |= dict.fromkeys(samples.index[labels == label], f"label {label!r} is not in samples.classes")
+        if hint := misspelling_hint(label, labels):
+            notify(f"{settings.path}: {hint.strip()}")
+    return reasons
+
+
+def _covariate(cells: pd.Series, settings: Samples) -> pd.Series:
+    numbers = pd.to_numeric(cells.astype("string").str.replace(",", "."), errors="coerce").astype(float)
+    words = cells[cells.notna() & numbers.isna()]
+    if words.empty:
+        return numbers
+    # A few words among many different numbers are typing slips, not categories.
+    if numbers.nunique() > max(10, len(words)):
+        raise InputError(
+            f"{settings.path}, column {cells.name!r}: sample {words.index[0]!r} has {words.iloc[0]!r} "
+            "among numbers. Write a number, or leave the cell blank."
+        )
+    return _one_spelling(cells)
