@@ -1,0 +1,113 @@
+"""A table's features: an optional logarithm, then gaps filled and each column scaled."""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from oncoflow.assays.contract import Featurizer
+from oncoflow.assays.scaling import Scaler
+from oncoflow.assays.univariate import class_differences
+from oncoflow.cohort import Design
+from oncoflow.errors import InputError
+from oncoflow.storage import stored
+
+# A sample is on another scale when its values are typically this many times too large or too small,
+_SCALE_FACTOR = 5.0
+# or when most of them lie this many standard deviations from the training means.
+_FAR_DEVIATIONS = 6.0
+# With fewer features than this, an extreme patient cannot be told from a wrong unit.
+_FEWEST_TO_JUDGE = 5
+
+
+@stored("table_features")
+class TableFeatures(Featurizer):
+    """Every feature is kept, and the markers only describe them.
+
+    The logarithm is log2 down to a feature's smallest positive training value, its `floor_`. Below
+    that it goes on along its tangent as far as zero, and mirrors itself for negative values.
+    """
+
+    def __init__(self, *, log: bool = False) -> None:
+        self.log = log
+
+    def fit(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None = None) -> Self:
+        self.inputs_, self.fallback_ = values.columns, []
+        raw = _finite(values)
+        if np.isnan(raw).all():
+            raise InputError(
+                "The table has no number for the training samples. Check its path and worksheet."
+            )
+        if self.log:
+            self.floor_ = _floors(raw)
+        features = self._transformed(values)
+        self.scaler_ = Scaler().fit(features)
+
+        self.magnitude_ = np.nansum(np.abs(raw), axis=0) / np.maximum(np.isfinite(raw).sum(axis=0), 1)
+        sizes, distances = self._sizes(raw), self._distances(features)
+        self.size_limits_ = np.array([np.nanmin([1, *sizes]), np.nanmax([1, *sizes])])
+        self.size_limits_ *= [1 / _SCALE_FACTOR, _SCALE_FACTOR]
+        self.distance_limit_ = np.nanmax([_FAR_DEVIATIONS, *2 * distances])
+
+        markers = class_differences(features, design).rename_axis("marker").reset_index()
+        markers.insert(0, "view", "features")
+        markers.insert(2, "name", markers["marker"])
+        if annotation is not None and "name" in annotation:
+            markers["name"] = markers["marker"].map(annotation["name"].dropna()).fillna(markers["marker"])
+        self.markers_ = markers
+        return self
+
+    def transform(self, values: pd.DataFrame, view: str) -> pd.DataFrame:
+        return self.scaler_.transform(self._transformed(values))
+
+    def problems(self, values: pd.DataFrame) -> pd.Series:
+        advice = "; give it the units and the transformation of the training table"
+        reasons = pd.Series("", index=values.index)
+        distances, sizes = self._distances(self._transformed(values)), self._sizes(_finite(values))
+        for row in np.flatnonzero(distances > self.distance_limit_):
+            reasons.iloc[row] = (
+                f"most values lie {distances[row]:.0f} SD or more from the training means{advice}"
+            )
+        for row in np.flatnonzero((sizes < self.size_limits_[0]) | (sizes > self.size_limits_[1])):
+            reasons.iloc[row] = f"its values are typically {sizes[row]:.2g} times the training values{advice}"
+        return reasons
+
+    def _transformed(self, values: pd.DataFrame) -> pd.DataFrame:
+        cells = _finite(values)
+        if self.log:
+            floors = np.abs(cells) / self.floor_
+            rise = np.minimum(floors, 1) + np.log(np.maximum(floors, 1))
+            cells = (np.sign(cells) * rise - 1) / np.log(2) + np.log2(self.floor_)
+        return pd.DataFrame(cells, index=values.index, columns=values.columns)
+
+    def _sizes(self, raw: np.ndarray) -> np.ndarray:
+        """Each sample's median ratio to the training magnitudes. A zero says nothing of units."""
+        return _row_medians(
+            np.abs(np.where(raw == 0, np.nan, raw)) / np.where(self.magnitude_, self.magnitude_, np.nan)
+        )
+
+    def _distances(self, features: pd.DataFrame) -> np.ndarray:
+        """Each sample's median distance from the training means, in standard deviations."""
+        weight = np.where(self.scaler_.weight_, self.scaler_.weight_, np.nan)
+        return _row_medians(np.abs(features.to_numpy() - self.scaler_.centre_) * weight)
+
+
+def _finite(values: pd.DataFrame) -> np.ndarray:
+    cells = values.to_numpy(dtype=float)
+    return np.where(np.isfinite(cells), cells, np.nan)
+
+
+def _floors(raw: np.ndarray) -> np.ndarray:
+    """Each feature's smallest positive value or, where its noise goes below zero, the size of that noise."""
+    smallest = np.where(raw > 0, raw, np.inf).min(axis=0)
+    negative = raw < 0
+    noise = -np.where(negative, raw, 0).sum(axis=0) / np.maximum(negative.sum(axis=0), 1)
+    floors = np.maximum(np.where(np.isfinite(smallest), smallest, 0), noise)
+    return np.where(floors > 0, floors, 1)
+
+
+def _row_medians(cells: np.ndarray) -> np.ndarray:
+    """The median of each row's numbers, or NaN where it has too few."""
+    counts = np.count_nonzero(~np.isnan(cells), axis=1)
+    medians = np.sort(cells, axis=1)[np.arange(len(cells)), counts // 2]
+    return np.where(counts >= _FEWEST_TO_JUDGE, medians, np.nan)

@@ -1,0 +1,102 @@
+"""The baseline of every study: class-balanced logistic regression with an L2 penalty."""
+
+from typing import ClassVar
+
+import numpy as np
+from scipy import linalg
+
+from oncoflow.models.classifier import Classifier, balancing_weights, graded_softmax, indicators, shares
+from oncoflow.models.contract import Model
+from oncoflow.models.parameters import POSITIVE, Rule
+from oncoflow.storage import stored
+
+# Newton stops once a step promises less than this share of the loss.
+_TOLERANCE = 1e-7
+
+
+@stored("logistic")
+class Logistic(Classifier):
+    """The model of scikit-learn's `LogisticRegression(C=C, class_weight="balanced")`, for scaled features."""
+
+    _rules: ClassVar[dict[str, Rule]] = {"C": POSITIVE}
+
+    def __init__(self, *, C: float = 0.1) -> None:
+        self.C = C
+
+    def _fit(self, values: np.ndarray, codes: np.ndarray, patients: np.ndarray) -> None:
+        centre = values.mean(axis=0)
+        centred = values - centre
+        targets, weights = indicators(codes).T, self.C * balancing_weights(codes)
+        if centred.shape[1] > 2 * len(centred):
+            # The solution lies in the span of the samples, so a root of their Gram matrix stands for them.
+            gram = centred @ centred.T
+            gram[np.diag_indices_from(gram)] += 1e-10 * (gram.diagonal().max() or 1)
+            root = np.linalg.cholesky(gram)
+            slopes, intercept = _minimise(root, targets, weights)
+            self.coef_ = linalg.solve_triangular(root, slopes.T, lower=True, trans="T").T @ centred
+        else:
+            self.coef_, intercept = _minimise(centred, targets, weights)
+        self.intercept_ = intercept - self.coef_ @ centre
+        spread = np.sqrt(np.einsum("ij,ij->j", centred, centred))
+        self.feature_importances_ = shares(np.linalg.norm(self.coef_, axis=0) * spread)
+
+    def _probabilities(self, values: np.ndarray) -> np.ndarray:
+        return graded_softmax(values @ self.coef_.T + self.intercept_)
+
+
+def _minimise(values: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Slopes and intercepts by Newton's method, with a backtracking line search. Targets are classes x samples."""
+    # The intercept's column is given a typical feature's size, which keeps the problem well conditioned.
+    unit = np.linalg.norm(values) / np.sqrt(values.size) or 1.0
+    design = np.column_stack([values, np.full(len(values), unit)])
+    penalised = np.append(np.ones(values.shape[1]), 0)
+
+    def evaluate(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = coefficients @ design.T
+        total = np.logaddexp(0, logits[0]) if len(logits) == 1 else np.logaddexp.reduce(logits)
+        loss = weights @ (total - (targets * logits).sum(axis=0)) + (coefficients**2 * penalised).sum() / 2
+        return loss, np.exp(logits - total)
+
+    coefficients = np.zeros((len(targets), design.shape[1]))
+    loss, fitted = evaluate(coefficients)
+    for _ in range(100):
+        gradient = (weights * (fitted - targets)) @ design + coefficients * penalised
+        step = _newton_step(design, weights, fitted, gradient)
+        promised = -np.vdot(gradient, step)
+        for length in 0.5 ** np.arange(30):
+            new_loss, fitted = evaluate(coefficients + length * step)
+            if new_loss <= loss - 1e-4 * length * promised + 1e-14 * loss:
+                break
+        coefficients, loss = coefficients + length * step, new_loss
+        if promised <= _TOLERANCE * loss:
+            break
+    return coefficients[:, :-1], coefficients[:, -1] * unit
+
+
+def _newton_step(
+    design: np.ndarray, weights: np.ndarray, fitted: np.ndarray, gradient: np.ndarray
+) -> np.ndarray:
+    """Conjugate gradients, stopped at a tenth of the residual. The Hessian is never formed."""
+    step, residual, direction = np.zeros_like(gradient), -gradient, -gradient
+    size = np.vdot(residual, residual)
+    enough = max(0.01 * size, 1e-24 * weights.sum() ** 2)
+    for _ in range(200):
+        if size <= enough:
+            break
+        change = fitted * (direction @ design.T)
+        curved = (weights * (change - fitted * change.sum(axis=0))) @ design
+        curved[:, :-1] += direction[:, :-1]
+        length = size / np.vdot(direction, curved)
+        step += length * direction
+        residual = residual - length * curved
+        size, previous = np.vdot(residual, residual), size
+        direction = residual + size / previous * direction
+    return step
+
+
+LOGISTIC = Model(
+    build=lambda seed: Logistic(),
+    description="class-balanced logistic regression with an L2 penalty",
+    search=lambda trial: {"C": trial.suggest_categorical("C", [0.001, 0.01, 0.1, 1.0, 10.0])},
+    trials=5,
+)
