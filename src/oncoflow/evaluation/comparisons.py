@@ -1,0 +1,106 @@
+"""Paired tests between candidates that scored the same samples, corrected for multiplicity."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from oncoflow.evaluation.intervals import Estimate, estimate
+from oncoflow.evaluation.scored import Candidate, Scored, shared_samples
+from oncoflow.models.catalogue import BASELINE
+
+COMPARED_METRICS = ("auc", "accuracy")
+DEPENDENCE = 1.8
+
+
+class Difference(NamedTuple):
+    """A difference, its 95% interval, and the two-sided p value of its being zero."""
+
+    difference: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+    p_value: float = np.nan
+
+
+COLUMNS = [
+    *("family", "split", "metric", "model", "feature_set", "other_model", "other_feature_set", "samples"),
+    *Difference._fields,
+]
+
+
+def paired_test(first: Sequence[Estimate], second: Sequence[Estimate]) -> Difference:
+    """The sum of `first` less the sum of `second`, all of them from the same samples.
+
+    On a test split this is DeLong's test, with a patient's samples taken together. In cross-validation the
+    variance is raised for the dependence between folds, and the statistic is referred to Student's t.
+    """
+    difference = sum(one.value for one in first) - sum(one.value for one in second)
+    influence = np.sum([one.influence for one in first] + [-one.influence for one in second], axis=0)
+    variance, freedom = (influence**2).sum(), np.inf
+    if first[0].cross_validated:
+        variance, freedom = variance * DEPENDENCE, first[0].freedom
+    if variance < 1e-20:
+        # With no variation between patients there is nothing to measure a difference against.
+        return Difference(difference, p_value=1.0 if abs(difference) < 1e-12 else np.nan)
+    error = np.sqrt(variance)
+    reach = special.stdtrit(freedom, 0.975) * error
+    p_value = 2 * special.stdtr(freedom, -abs(difference) / error)
+    return Difference(difference, difference - reach, difference + reach, p_value)
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    """Holm's adjustment over the p values that are not NaN."""
+    p_values = np.asarray(p_values, dtype=float)
+    order = np.argsort(p_values)[: np.isfinite(p_values).sum()]
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return adjusted
+
+
+def compare(*splits: dict[Candidate, Scored]) -> pd.DataFrame:
+    """Every two candidates that share a model or a feature set, in each split.
+
+    `difference` is the candidate less the other one. `p_adjusted` is Holm's, within a split, a metric and a
+    `family`: "baseline" (a model against the baseline), "models" (any other two) or "feature_sets".
+    """
+    table = pd.DataFrame([row for candidates in splits for row in _rows(candidates)], columns=COLUMNS)
+    families = table["p_value"].astype(float).groupby([table["split"], table["metric"], table["family"]])
+    table["p_adjusted"] = families.transform(holm)
+    return table.sort_values(["split", "metric", "family"], kind="stable", ignore_index=True)
+
+
+def summed_gain(first: Sequence[Scored], second: Sequence[Scored]) -> Difference:
+    """The summed AUC of some candidates less that of others, on the samples that they all share."""
+    shared = shared_samples([*first, *second])
+    if shared is None:
+        return Difference()
+    return paired_test(*([estimate(scored.of(shared), "auc") for scored in side] for side in (first, second)))
+
+
+def _rows(candidates: dict[Candidate, Scored]) -> Iterator[tuple]:
+    @cache
+    def whole(candidate: Candidate, metric: str) -> Estimate:
+        return estimate(candidates[candidate], metric)
+
+    for one, other in combinations(sorted(candidates, key=lambda candidate: candidate[0] == BASELINE), 2):
+        if one[0] != other[0] and one[1] != other[1]:
+            continue
+        family = "feature_sets" if one[0] == other[0] else "baseline" if other[0] == BASELINE else "models"
+        first, second = candidates[one], candidates[other]
+        split = "cross-validation" if first.cross_validated else "test"
+        alike = first.samples.equals(second.samples)
+        shared = first.samples if alike else shared_samples([first, second])
+        for metric in COMPARED_METRICS:
+            if alike:
+                found = paired_test([whole(one, metric)], [whole(other, metric)])
+            elif shared is not None:
+                found = paired_test(
+                    [estimate(first.of(shared), metric)], [estimate(second.of(shared), metric)]
+                )
+            else:
+                found = Difference()
+            yield (family, split, metric, *one, *other, 0 if shared is None else len(shared), *found)

@@ -1,0 +1,108 @@
+"""How well the label is predicted without any measurement: by batch, covariates or absent layers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from oncoflow.cohort import Cohort, Design
+from oncoflow.evaluation.metrics import class_auc, judged_classes
+from oncoflow.evaluation.subgroups import levels_of, variables_of
+
+ALL_COVARIATES = "all covariates together"
+_FOLDS = 5
+_MOST_LEVELS = 500
+_RANDOM_TABLES = 3999
+
+
+def predictive_power(cohort: Cohort, *, seed: int) -> pd.DataFrame:
+    """`kind, variable, auc, strongest_class, strongest_auc, p_value` for each thing that could confound.
+
+    `kind` is "batch", "covariate", "covariates" (all of them) or "layer" (whether a sample has it). The AUCs
+    are those of ridge regression, cross-validated by patient; `strongest_class` is the one best told from the
+    rest. The p value is that of the variable's table against the classes. Test samples count too, since a
+    confounded test split misleads as much as confounded training does.
+    """
+    design, rng = cohort.design, np.random.default_rng(seed)
+    folds = _folds(design, rng)
+    rows, covariates = [], []
+    for kind, name, values in _variables(cohort):
+        predictors = _predictors(values)
+        rows.append((kind, name, *_aucs(predictors, design, folds), _association(values, design, rng)))
+        if kind == "covariate":
+            covariates.append(predictors)
+    if len(covariates) > 1:
+        rows.append(("covariates", ALL_COVARIATES, *_aucs(np.hstack(covariates), design, folds), np.nan))
+    return pd.DataFrame(
+        rows, columns=["kind", "variable", "auc", "strongest_class", "strongest_auc", "p_value"]
+    )
+
+
+def _variables(cohort: Cohort) -> Iterator[tuple[str, str, pd.Series]]:
+    samples = cohort.design.samples
+    for position, (name, values) in enumerate(variables_of(cohort).items()):
+        is_batch = position == 0 and cohort.batches is not None
+        yield "batch" if is_batch else "covariate", name, values.reindex(samples)
+    for name, layer in cohort.layers.items():
+        measured = pd.Series(samples.isin(layer.values.index), index=samples, dtype=float)
+        if not measured.all():
+            yield "layer", name, measured
+
+
+def _folds(design: Design, rng: np.random.Generator) -> np.ndarray:
+    """Patients dealt round the folds, one class after another; a patient counts under their rarest class."""
+    labels = design.labels.cat.codes.to_numpy()
+    rarity = np.bincount(labels).argsort(kind="stable").argsort()[labels]
+    patients, _ = pd.factorize(design.patients)
+    strata = pd.Series(rarity).groupby(patients).min().to_numpy()
+    return (np.lexsort((rng.random(len(strata)), strata)).argsort() % _FOLDS)[patients]
+
+
+def _predictors(values: pd.Series) -> np.ndarray:
+    if pd.api.types.is_numeric_dtype(values):
+        ranks = values.rank(pct=True).to_numpy(dtype=float, na_value=0.5)
+        return np.column_stack([2 * ranks, values.isna()])
+    return pd.get_dummies(levels_of(values, bins=0, most=_MOST_LEVELS)).to_numpy(dtype=float)
+
+
+def _aucs(predictors: np.ndarray, design: Design, folds: np.ndarray) -> tuple[float, str, float]:
+    labels, n_classes = design.labels.cat.codes.to_numpy(), len(design.classes)
+    # Pairs are counted within each fold: pooling folds would bias a many-tied score downwards.
+    won, pairs = np.zeros(n_classes), np.zeros(n_classes)
+    for fold in range(_FOLDS):
+        held = folds == fold
+        if held.all():
+            continue
+        known = predictors[~held] - predictors[~held].mean(axis=0)
+        targets = np.eye(n_classes)[labels[~held]]
+        weights = np.linalg.solve(known.T @ known + np.eye(known.shape[1]), known.T @ targets)
+        scores = (predictors[held] @ weights).round(10)
+        for position in judged_classes(labels[held], n_classes):
+            is_case = labels[held] == position
+            count = is_case.sum() * (~is_case).sum()
+            won[position] += count * class_auc(is_case, scores[:, position]).value
+            pairs[position] += count
+    if not pairs.any():
+        return np.nan, "", np.nan
+    aucs = pd.Series(won, index=design.classes)[pairs > 0] / pairs[pairs > 0]
+    return aucs.mean(), aucs.idxmax(), aucs.max()
+
+
+def _association(values: pd.Series, design: Design, rng: np.random.Generator) -> float:
+    """Pearson's statistic against random tables with the same margins. A patient counts once in a cell."""
+    cells = pd.DataFrame(
+        {
+            "patient": design.patients,
+            "level": levels_of(values, bins=4, most=_MOST_LEVELS).cat.codes,
+            "label": design.labels.cat.codes,
+        }
+    ).drop_duplicates()
+    table = stats.contingency.crosstab(cells["level"], cells["label"]).count
+    if min(table.shape) < 2:
+        return 1.0
+    weights = 1 / np.outer(table.sum(axis=1), table.sum(axis=0))
+    drawn = stats.random_table(table.sum(axis=1), table.sum(axis=0)).rvs(_RANDOM_TABLES, random_state=rng)
+    statistics = np.einsum("dij,dij,ij->d", drawn, drawn, weights)
+    as_large = statistics >= (table**2 * weights).sum() - 1e-12
+    return (as_large.sum() + 1) / (_RANDOM_TABLES + 1)

@@ -1,0 +1,131 @@
+"""Each metric as an estimate with a patient-level variance, and its 95% interval."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from oncoflow.evaluation import metrics
+from oncoflow.evaluation.metrics import Measure
+from oncoflow.evaluation.scored import Scored
+
+METRICS = {
+    "auc": "AUC",
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "average_precision": "Average precision",
+    "mcc": "MCC",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "brier": "Brier score",
+}
+NORMAL_QUANTILE = float(special.ndtri(0.975))
+DEPENDENCE = 1.6
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A metric's value, and each patient's influence on it.
+
+    `size` is the number of independent trials that the metric is worth when the data cannot tell, as with a
+    perfect score. `freedom` is the degrees of freedom of its variance, and `lowest` its least possible value.
+    """
+
+    value: float
+    influence: np.ndarray
+    size: float
+    freedom: float
+    cross_validated: bool
+    lowest: float = 0.0
+
+    @property
+    def variance(self) -> float:
+        """The variance were the patients independent: DeLong's, for an AUC with one sample a patient."""
+        return float((self.influence**2).sum())
+
+    def interval(self) -> tuple[float, float]:
+        """Wilson's interval, at the number of trials that would give this estimate its variance."""
+        width = 1 - self.lowest
+        share = np.clip((self.value - self.lowest) / width, 0, 1)
+        # One made-up trial keeps the interval open at a perfect score, where no variance is seen.
+        made_up = 1 / self.size
+        trials = (share * (1 - share) + made_up) / (self.variance / width**2 + made_up / self.size)
+        low, high = wilson(share, trials / (DEPENDENCE if self.cross_validated else 1))
+        return float(self.lowest + width * low), float(self.lowest + width * high)
+
+
+def wilson(share: np.ndarray, trials: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+    """The 95% score interval of a proportion."""
+    pull = NORMAL_QUANTILE**2 / trials
+    centre = (share + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return np.clip(centre - reach, 0, share), np.clip(centre + reach, share, 1)
+
+
+def estimate(scored: Scored, metric: str, *, of_class: int | None = None) -> Estimate:
+    """One of `METRICS`, averaged over repeats. Its value is NaN where a class that it needs is absent.
+
+    A one-against-rest metric is that of `of_class`, else of the positive class, else the mean over classes.
+    """
+    labels, counts = scored.labels, scored.patients_per_class
+    present = np.flatnonzero(counts).tolist()
+    if metric in ("accuracy", "brier", "mcc"):
+        parts = [_overall(scored, metric)] if len(present) > (metric == "mcc") else []
+    else:
+        if metric == "balanced_accuracy":
+            metric, positions = "sensitivity", present if len(present) > 1 else []
+        elif of_class is not None or scored.n_classes == 2:
+            positions = [1 if of_class is None else of_class]
+        else:
+            positions = present
+        parts = [part for position in positions if (part := _against_rest(scored, metric, position))]
+    if not parts:
+        return Estimate(np.nan, np.full(scored.n_patients, np.nan), np.nan, np.nan, scored.cross_validated)
+    measures = [measure for repeats, _ in parts for measure in repeats]
+    influence = np.mean([measure.influence for measure in measures], axis=0)
+    # The study fixes the class sizes, so only the variation within each class counts.
+    influence -= np.bincount(labels, weights=influence)[labels] / scored.samples_per_class[labels]
+    influence *= np.sqrt(counts / np.maximum(counts - 1, 1))[labels]
+    shares = 1 / counts[present]
+    return Estimate(
+        value=float(np.mean([measure.value for measure in measures])),
+        influence=np.bincount(scored.patients, weights=influence, minlength=scored.n_patients),
+        size=len(parts) ** 2 / sum(1 / size for _, size in parts),
+        freedom=shares.sum() ** 2 / (shares**2 / np.maximum(counts[present] - 1, 1)).sum(),
+        cross_validated=scored.cross_validated,
+        lowest=-1.0 if metric == "mcc" else 0.0,
+    )
+
+
+def with_interval(name: str, found: Estimate) -> dict[str, float]:
+    """The columns NAME, NAME_low and NAME_high."""
+    low, high = found.interval()
+    return {name: found.value, f"{name}_low": low, f"{name}_high": high}
+
+
+def _overall(scored: Scored, metric: str) -> tuple[Sequence[Measure], float]:
+    labels, patients = scored.labels, len(np.unique(scored.patients))
+    if metric == "brier":
+        return [metrics.brier(labels, repeat) for repeat in scored.probabilities], patients
+    if metric == "accuracy":
+        return [metrics.accuracy(labels, repeat) for repeat in scored.called], patients
+    counts = scored.patients_per_class[scored.patients_per_class > 0]
+    return [metrics.mcc(labels, repeat) for repeat in scored.called], len(counts) ** 2 / (1 / counts).sum()
+
+
+def _against_rest(scored: Scored, metric: str, position: int) -> tuple[Sequence[Measure], float] | None:
+    is_case, cases = scored.labels == position, scored.patients_per_class[position]
+    others = scored.patients_per_class.sum() - cases
+    if metric in ("sensitivity", "specificity"):
+        members, size = (is_case, cases) if metric == "sensitivity" else (~is_case, others)
+        right = (scored.called == position) == is_case
+        return ([metrics.mean_among(members, repeat) for repeat in right], size) if size else None
+    if not cases or not others:
+        return None
+    ranking: Callable[[np.ndarray, np.ndarray], Measure] = metrics.average_precision
+    size = cases
+    if metric == "auc":
+        # At chance an AUC has the variance of a proportion from this many trials.
+        ranking, size = metrics.class_auc, 3 * cases * others / (cases + others)
+    return [ranking(is_case, repeat) for repeat in scored.probabilities[:, :, position]], size

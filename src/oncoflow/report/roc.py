@@ -1,0 +1,86 @@
+"""ROC curves, with bands from resampling patients."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from oncoflow.evaluation.intervals import DEPENDENCE, estimate
+from oncoflow.evaluation.metrics import judged_classes
+from oncoflow.evaluation.scored import Scored, by_candidate
+from oncoflow.panels import colour, new_figure
+from oncoflow.report.drawing import GREY, drawing, short
+
+_FALSE_POSITIVE_RATES = np.linspace(0, 1, 201)
+_RESAMPLES = 200
+
+
+def roc_figure(predictions: pd.DataFrame, classes: Sequence[str]) -> Figure:
+    """The out-of-fold curve of one model and feature set: one for each class, beyond two."""
+    (scored,) = by_candidate(predictions, classes).values()
+    with drawing():
+        return class_curves(scored, classes)
+
+
+def class_curves(scored: Scored, classes: Sequence[str]) -> Figure:
+    """Each class against the rest."""
+    figure, axes = _unit_square()
+    lines = []
+    for number, position in enumerate(judged_classes(scored.labels, len(classes))):
+        label = f"{short(classes[position])}: {estimate(scored, 'auc', of_class=position).value:.3f}"
+        lines.append(_draw(axes, _sensitivities(scored, [position])[0], number, label))
+    axes.legend(lines, [str(line.get_label()) for line in lines], loc="lower right", title="AUC")
+    return figure
+
+
+def overlaid_curves(candidates: dict[str, Scored], *, banded: Sequence[str], seed: int) -> Figure:
+    """A curve for each named candidate, macro-averaged beyond two classes, and a 95% band for some."""
+    figure, axes = _unit_square()
+    for number, (name, scored) in enumerate(candidates.items()):
+        positions = judged_classes(scored.labels, scored.n_classes)
+        if not positions:
+            continue
+        curve = _sensitivities(scored, positions)[0]
+        _draw(axes, curve, number, f"{short(name, 36)}: {scored.auc:.3f}")
+        if name in banded:
+            rng = np.random.default_rng(seed)
+            weights = rng.exponential(size=(_RESAMPLES, scored.n_patients))[:, scored.patients]
+            limits = np.quantile(_sensitivities(scored, positions, weights), [0.025, 0.975], axis=0)
+            widening = np.sqrt(DEPENDENCE) if scored.cross_validated else 1
+            low, high = (curve + widening * (limits - curve)).clip(0, 1)
+            axes.fill_between(_FALSE_POSITIVE_RATES, low, high, color=colour(number), alpha=0.14, linewidth=0)
+    axes.legend(loc="lower right", title="AUC")
+    return figure
+
+
+def _unit_square() -> tuple[Figure, Axes]:
+    figure = new_figure(5.2, 4.4)
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
+    axes.set(xlim=(-0.01, 1), ylim=(0, 1.01), xlabel="1 - specificity", ylabel="Sensitivity")
+    return figure, axes
+
+
+def _draw(axes: Axes, curve: np.ndarray, number: int, label: str) -> Line2D:
+    style = {"color": colour(number), "linestyle": "-" if number < 8 else "--", "zorder": 3 - number / 100}
+    return axes.plot(np.r_[0, _FALSE_POSITIVE_RATES], np.r_[0, curve], label=label, linewidth=1.5, **style)[0]
+
+
+def _sensitivities(scored: Scored, positions: Sequence[int], weights: np.ndarray | None = None) -> np.ndarray:
+    """For each row of sample weights, the curve's height at each rate, averaged over repeats and classes."""
+    weights = np.ones((1, len(scored.labels))) if weights is None else weights
+    heights = np.zeros((len(weights), len(_FALSE_POSITIVE_RATES)))
+    for position in positions:
+        for scores in scored.probabilities[:, :, position]:
+            order = np.argsort(-scores, kind="stable")
+            last_of_tie = np.r_[np.diff(scores[order]) != 0, True]
+            is_case, ordered = scored.labels[order] == position, weights[:, order]
+            found, raised = ((ordered * side).cumsum(axis=1)[:, last_of_tie] for side in (is_case, ~is_case))
+            for height, true, false in zip(heights, found, raised, strict=True):
+                height += np.interp(
+                    _FALSE_POSITIVE_RATES, np.append(0, false / false[-1]), np.append(0, true / true[-1])
+                )
+    return heights / (len(positions) * len(scored.probabilities))
