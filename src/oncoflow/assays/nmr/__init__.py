@@ -1,0 +1,1 @@
+"""Proton NMR of biofluids: from spectrometer files to buckets and candidate metabolites."""

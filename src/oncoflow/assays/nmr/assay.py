@@ -1,0 +1,67 @@
+"""The `nmr` kind of layer."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from oncoflow.assays.contract import Assay, LayerFindings
+from oncoflow.assays.nmr.features import NmrFeaturizer
+from oncoflow.assays.nmr.options import Options
+from oncoflow.assays.nmr.reader import read
+from oncoflow.assays.nmr.referencing import LANDMARKS
+from oncoflow.assays.nmr.shifts import shift_table
+from oncoflow.panels import Panel
+
+_NORMALISATIONS = {
+    None: "Dilution was corrected by probabilistic quotient normalisation against the median training "
+    "sample, except for named metabolites in blood and for centred values.",
+    "pqn": "Dilution was corrected by probabilistic quotient normalisation against the median training sample.",
+    "total": "Each sample was normalised to its total area.",
+    "none": "Samples were not normalised.",
+}
+_TRANSFORMS = {"glog": "put under a generalised logarithm and ", "sqrt": "square-rooted and ", "none": ""}
+_SCALINGS = {"unit": "scaled to unit variance", "pareto": "Pareto-scaled", "centre": "centred"}
+
+
+def _featurizer(options: Options, views: Sequence[str], seed: int) -> NmrFeaturizer:
+    return NmrFeaturizer(
+        bucketing=options.bucketing(),
+        signals=shift_table(options.biofluid, options.shifts),
+        biofluid=options.biofluid,
+        normalisation=options.normalisation,
+        transformation=options.transform,
+        scaling=options.scaling,
+    )
+
+
+def _tables(findings: LayerFindings) -> dict[str, pd.DataFrame]:
+    return {}
+
+
+def _panels(findings: LayerFindings, tables: dict[str, pd.DataFrame]) -> list[Panel]:
+    return []
+
+
+def _methods(options: Options) -> str:
+    chosen = options.bucketing()
+    landmarks = (LANDMARKS[name] for name in chosen["landmarks"])
+    steps = []
+    if sought := ", or else ".join(f"{mark.title} at {mark.line.ppm:g} ppm" for mark in landmarks):
+        steps.append(f"referenced to {sought}")
+    if chosen["max_shift"]:
+        steps.append(
+            f"aligned in segments to the median training spectrum, by at most {chosen['max_shift']:g} ppm"
+        )
+    steps.append(f"averaged in buckets of {chosen['bucket_width']:g} ppm")
+    excluded = " and ".join(f"{low:g}-{high:g}" for low, high in chosen["exclude"])
+    return (
+        f"Proton NMR spectra of {options.biofluid} were {'; '.join(steps)}. Tables of wider bins or of named "
+        "metabolites kept their own features. The range used was {:g}-{:g} ppm".format(*chosen["ppm_range"])
+        + (f", without {excluded} ppm. " if excluded else ". ")
+        + f"{_NORMALISATIONS[options.normalisation]} Values were {_TRANSFORMS[options.transform]}"
+        f"{_SCALINGS[options.scaling]}. Buckets were compared by Welch's t test with Benjamini and Hochberg's "
+        "adjustment, and given candidate metabolites from a table of chemical shifts."
+    )
+
+
+ASSAY = Assay(read=read, featurizer=_featurizer, tables=_tables, panels=_panels, methods=_methods)

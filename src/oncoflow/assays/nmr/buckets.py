@@ -1,0 +1,199 @@
+"""From intensities on a ppm axis to buckets: referencing, alignment to a learned template, integration."""
+
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from oncoflow.assays.nmr.axis import Axis, ascending, averaged, is_ppm, label_ends
+from oncoflow.assays.nmr.referencing import reference_offsets, regions_read, row_medians, summit
+from oncoflow.errors import InputError
+from oncoflow.notices import notify
+from oncoflow.storage import stored
+
+# Multiplets cannot be recognised in wider steps than this, in ppm.
+_RESOLVED = 0.0075
+_MARGIN = 0.2
+_TEMPLATE_STEP = 0.002
+_SEGMENT = (0.06, 0.16)
+
+
+@stored("nmr_buckets")
+class Bucketer(BaseEstimator):
+    """Even buckets of referenced, aligned spectra. Bins that are already as wide are kept as they are.
+
+    Attributes
+    ----------
+    inputs_, centres_, axis_
+        The labels that are read, in ascending ppm, their shifts and their limits.
+    names_, buckets_
+        The buckets' labels and limits.
+    integrates_
+        False where the inputs are themselves the buckets.
+    referenced_
+        Whether most training spectra showed a landmark. If not, no spectrum is moved by one.
+    template_, cuts_
+        The median training spectrum, and where it is cut into the segments that are aligned one by one.
+    """
+
+    def __init__(
+        self,
+        *,
+        landmarks: tuple[str, ...],
+        ppm_range: tuple[float, float],
+        exclude: tuple[tuple[float, float], ...],
+        max_shift: float,
+        bucket_width: float,
+    ) -> None:
+        self.landmarks = landmarks
+        self.ppm_range = ppm_range
+        self.exclude = exclude
+        self.max_shift = max_shift
+        self.bucket_width = bucket_width
+
+    def fit_transform(self, values: pd.DataFrame) -> np.ndarray:
+        """Learn from spectra whose labels are chemical shifts, and give their buckets."""
+        ends = label_ends(values.columns)
+        order = ascending(ends)
+        axis = Axis.of(ends[order])
+        integrates = axis.is_even and (axis.step < 0.99 * self.bucket_width or axis.step < _RESOLVED)
+        self.holds_areas_ = _holds_areas(ends[order])
+        read = self._wanted(axis, _MARGIN if integrates else 0.0)
+        if integrates:
+            read |= axis.touches(regions_read(self.landmarks))
+        if read.sum() < 2:
+            raise InputError(
+                f"The spectra run from {axis.low[0]:.2f} to {axis.high[-1]:.2f} ppm, and `ppm_range` and "
+                "`exclude` leave nothing of them. Check the ppm axis and those keys."
+            )
+        self.inputs_, self.axis_ = values.columns[order[read]], tuple(axis.take(read))
+        self.centres_ = ends[order[read]].mean(axis=1)
+        spectra = values.to_numpy()[:, order[read]].astype(float, order="C")
+        self.integrates_, self.referenced_, self.template_ = integrates, False, None
+        if not integrates:
+            self.names_, self.buckets_ = self.inputs_, self.axis_
+            return spectra
+        buckets = Axis.even(*self.ppm_range, self.bucket_width)
+        buckets = buckets.take(~buckets.touches(self.exclude))
+        self.names_ = pd.Index([f"{centre:.5f}".rstrip("0").rstrip(".") for centre in buckets.centres])
+        self.buckets_ = tuple(buckets)
+        shifts = self._fit_shifts(spectra) if axis.step < _RESOLVED else None
+        return averaged(spectra, Axis(*self.axis_), buckets, shifts)
+
+    def transform(self, spectra: np.ndarray) -> np.ndarray:
+        """The buckets of conformed spectra, NaN where a spectrum has no data."""
+        if not self.integrates_:
+            return spectra
+        shifts = np.nan_to_num(self.offsets(spectra))[:, None]
+        if self.template_ is not None:
+            shifts = shifts + self._segment_shifts(self._outlines(spectra, shifts))
+        return averaged(spectra, Axis(*self.axis_), Axis(*self.buckets_), shifts)
+
+    def offsets(self, spectra: np.ndarray) -> np.ndarray:
+        """How far each spectrum lies above the true scale; NaN where it shows no landmark."""
+        if not self.referenced_:
+            return np.zeros(len(spectra))
+        return reference_offsets(spectra, Axis(*self.axis_), self.landmarks)
+
+    def conform(self, values: pd.DataFrame) -> pd.DataFrame:
+        """Spectra on any axis, averaged onto the training one."""
+        if values.columns.equals(self.inputs_):
+            return values
+        ends = label_ends(values.columns)
+        order = ascending(ends) if is_ppm(ends) else np.array([], dtype=int)
+        spectra, ends = values.to_numpy(dtype=float)[:, order], ends[order]
+        conformed = np.full((len(values), len(self.inputs_)), np.nan)
+        # A spectrum's axis is the labels at which it has values, whatever others share its table.
+        present = np.isfinite(spectra)
+        patterns = pd.Series([np.packbits(row).tobytes() for row in present], dtype=object)
+        for rows in patterns.groupby(patterns).indices.values():
+            points = present[rows[0]]
+            if points.sum() > 1:
+                conformed[rows] = self._resampled(spectra[rows][:, points], ends[points])
+        return pd.DataFrame(conformed, index=values.index, columns=self.inputs_)
+
+    def _resampled(self, spectra: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        source, target, centres = Axis.of(ends), Axis(*self.axis_), ends.mean(axis=1)
+        places = np.searchsorted(centres, self.centres_ - 1e-9).clip(max=len(centres) - 1)
+        shared = np.abs(centres[places] - self.centres_) < 1e-9
+        within = np.searchsorted(centres, target.high) - np.searchsorted(centres, target.low)
+        if shared.sum() > 0.9 * within.sum() and source.step < 1.5 * target.step:
+            return np.where(shared, spectra[:, places], np.nan)
+        needed = max(target.step, Axis(*self.buckets_).step)
+        if source.step > 1.25 * needed:
+            notify(
+                f"Spectra in steps of {source.step:.3g} ppm were not used: the model needs {needed:.3g} ppm "
+                "or finer. Give the unbinned spectra."
+            )
+            return np.full((len(spectra), len(self.inputs_)), np.nan)
+        means = averaged(spectra / source.widths if _holds_areas(ends) else spectra, source, target)
+        return means * target.widths if self.holds_areas_ else means
+
+    def _wanted(self, axis: Axis, margin: float) -> np.ndarray:
+        centres = axis.centres
+        wanted = (centres > self.ppm_range[0] - margin) & (centres < self.ppm_range[1] + margin)
+        for low, high in self.exclude:
+            wanted &= (centres <= low + margin) | (centres >= high - margin)
+        return wanted
+
+    def _fit_shifts(self, spectra: np.ndarray) -> np.ndarray:
+        offsets = reference_offsets(spectra, Axis(*self.axis_), self.landmarks)
+        self.referenced_ = bool(np.isfinite(offsets).mean() > 0.5)
+        shifts = np.nan_to_num(offsets)[:, None] * self.referenced_
+        if self.max_shift == 0:
+            return shifts
+        outlines = self._outlines(spectra, shifts)
+        areas = np.maximum(outlines.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+        self.template_ = row_medians((outlines / areas).T)
+        self.cuts_ = _valleys(self.template_, self._grid().step)
+        return shifts + self._segment_shifts(outlines)
+
+    def _grid(self) -> Axis:
+        return Axis.even(*self.ppm_range, _TEMPLATE_STEP)
+
+    def _outlines(self, spectra: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """Referenced spectra on the template's grid, under a square root so that no one peak decides."""
+        grid = self._grid()
+        outlines = averaged(spectra, Axis(*self.axis_), grid, offsets)
+        outlines[:, grid.touches(self.exclude)] = 0
+        return np.sqrt(np.fmax(outlines, 0, out=outlines), out=outlines)
+
+    def _segment_shifts(self, outlines: np.ndarray) -> np.ndarray:
+        """The shift that best matches each segment to the template, for each spectrum and bucket."""
+        reach = max(round(self.max_shift / _TEMPLATE_STEP), 1)
+        lags = np.arange(-reach, reach + 1)
+        # Slopes are compared, which a baseline does not disturb.
+        slopes = np.gradient(outlines, axis=1)
+        template = np.pad(np.gradient(self.template_), reach)
+        shifts = np.zeros((len(outlines), len(self.cuts_) - 1))
+        for segment, (start, stop) in enumerate(pairwise(self.cuts_)):
+            moved = template[np.arange(start, stop)[:, None] + reach - lags]
+            part = slopes[:, start:stop]
+            match = part @ moved
+            best = match.argmax(axis=1)
+            perfect = np.linalg.norm(part, axis=1) * np.linalg.norm(moved[:, reach])
+            # A segment that resembles the template at no lag holds noise, or another compound.
+            trusted = (match.max(axis=1) > 0.5 * perfect) & (perfect > 0)
+            shifts[:, segment] = trusted * (summit(match, best) - reach) * _TEMPLATE_STEP
+        borders = self._grid().low[self.cuts_[1:-1]]
+        segments = np.searchsorted(borders, Axis(*self.buckets_).centres)
+        return np.clip(shifts, -self.max_shift, self.max_shift)[:, segments]
+
+
+def _holds_areas(ends: np.ndarray) -> bool:
+    """Bins of unequal width hold integrals; points and equal bins are proportional to intensities."""
+    widths = ends[:, 1] - ends[:, 0]
+    return bool(np.ptp(widths) > 0.25 * widths.max())
+
+
+def _valleys(template: np.ndarray, step: float) -> np.ndarray:
+    """Cuts at the template's lowest points, so that a multiplet stays in one segment."""
+    shortest, longest = (round(length / step) for length in _SEGMENT)
+    level = np.convolve(template, np.ones(7), mode="same")
+    cuts = [0]
+    while cuts[-1] + longest + shortest < len(template):
+        start = cuts[-1] + shortest
+        cuts.append(start + int(level[start : cuts[-1] + longest].argmin()))
+    return np.array([*cuts, len(template)])

@@ -1,0 +1,216 @@
+"""The NMR featurizer: buckets, dilution, transform and scaling, all learned from the training fold."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from oncoflow.assays.contract import Featurizer
+from oncoflow.assays.nmr.axis import Axis, is_ppm, label_ends
+from oncoflow.assays.nmr.buckets import Bucketer
+from oncoflow.assays.nmr.referencing import LANDMARKS, row_medians
+from oncoflow.assays.nmr.shifts import candidates
+from oncoflow.assays.scaling import Scaler
+from oncoflow.assays.univariate import class_differences
+from oncoflow.cohort import Design
+from oncoflow.errors import InputError
+from oncoflow.storage import stored
+
+_POWERS = {"unit": 1.0, "pareto": 0.5, "centre": 0.0}
+_MEASURED_SHARE = 0.5
+KNEE = 0.5
+
+
+@stored("nmr_featurizer")
+class NmrFeaturizer(Featurizer):
+    """Spectra, bins or named metabolites as normalised, transformed and scaled features.
+
+    Parameters
+    ----------
+    bucketing
+        The parameters of `Bucketer`.
+    signals
+        The shift table that names the buckets.
+    normalisation
+        None means PQN, except for concentrations of named metabolites in blood, which need none.
+
+    Attributes
+    ----------
+    bucketer_
+        None for named metabolites.
+    kept_
+        The buckets, or metabolites, that most training samples have.
+    reference_
+        The median training sample, on whose scale all others are put.
+    knee_
+        The intensity below which the generalised logarithm is linear.
+    """
+
+    def __init__(
+        self,
+        *,
+        bucketing: dict[str, Any],
+        signals: pd.DataFrame,
+        biofluid: str,
+        normalisation: str | None,
+        transformation: str,
+        scaling: str,
+    ) -> None:
+        self.bucketing = bucketing
+        self.signals = signals
+        self.biofluid = biofluid
+        self.normalisation = normalisation
+        self.transformation = transformation
+        self.scaling = scaling
+
+    def fit(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None = None) -> Self:
+        values = values.loc[:, np.isfinite(values.to_numpy()).any(axis=0)]
+        self.bucketer_ = Bucketer(**self.bucketing) if is_ppm(label_ends(values.columns)) else None
+        if self.bucketer_ is None:
+            raw, names = values.to_numpy(dtype=float), values.columns
+            self.inputs_ = names
+        else:
+            raw = self.bucketer_.fit_transform(values)
+            self.inputs_, names = self.bucketer_.inputs_, self.bucketer_.names_
+        self.kept_ = np.flatnonzero(np.isfinite(raw).mean(axis=0) >= _MEASURED_SHARE)
+        if not len(self.kept_):
+            raise InputError("No NMR feature has a value in half of the samples. Check the layer's file.")
+        self.names_, raw = names[self.kept_], _finite(raw[:, self.kept_])
+        self._fit_reference(raw)
+        levels = raw / self._dilutions(raw)[:, None]
+        self.knee_ = self._knee(levels)
+        features = pd.DataFrame(self.compressed(levels), index=values.index, columns=self.names_)
+        self.scaler_ = Scaler(_POWERS[self.scaling]).fit(features)
+        self._fit_limits(raw, levels)
+        self.markers_ = self._markers(features, levels, design)
+        self.fallback_ = []
+        return self
+
+    def conform(self, values: pd.DataFrame) -> pd.DataFrame:
+        return super().conform(values) if self.bucketer_ is None else self.bucketer_.conform(values)
+
+    def transform(self, values: pd.DataFrame, view: str) -> pd.DataFrame:
+        return self.scaler_.transform(self.compressed(self.levels(values)))
+
+    def levels(self, values: pd.DataFrame) -> pd.DataFrame:
+        """Conformed values as buckets corrected for dilution, on the linear scale, with their gaps."""
+        raw = self._buckets(values)
+        return pd.DataFrame(raw / self._dilutions(raw)[:, None], index=values.index, columns=self.names_)
+
+    def compressed(self, levels: Any) -> Any:
+        """Levels, as an array or a frame, under the transform. Negative noise keeps its sign."""
+        if self.transformation == "glog":
+            return np.arcsinh(levels / self.knee_) / np.log(2)
+        return np.sign(levels) * np.sqrt(np.abs(levels)) if self.transformation == "sqrt" else levels
+
+    def buckets(self) -> Axis | None:
+        """The ppm limits of the features; None for named metabolites."""
+        return None if self.bucketer_ is None else Axis(*self.bucketer_.buckets_).take(self.kept_)
+
+    def problems(self, values: pd.DataFrame) -> pd.Series:
+        raw = self._buckets(values)
+        sizes = self._quotients(raw)
+        weight = np.fmax(self.reference_, 0)
+        lacking = np.isnan(raw) @ weight / max(weight.sum(), np.finfo(float).tiny)
+        likeness = self._likeness(raw / self._dilutions(raw)[:, None])
+        found = np.full(len(values), "", dtype=object)
+
+        def note(faulty: np.ndarray, fault: str) -> None:
+            found[faulty & (found == "")] = fault
+
+        if self.is_positive_:
+            note(~(sizes > 0), "it has no positive signal: it is empty, inverted or centred")
+            if self.normalisation_ == "none":
+                beyond = (sizes < self.size_limits_[0]) | (sizes > self.size_limits_[1])
+                note(beyond, "its values are on another scale than the training samples'; check the units")
+        if self.bucketer_ is not None:
+            note(lacking > 0.25, "it lacks regions that hold over a quarter of the training spectra's signal")
+            sought = " or ".join(LANDMARKS[name].title for name in self.bucketer_.landmarks)
+            lost = np.isnan(self.bucketer_.offsets(values.to_numpy(dtype=float)))
+            note(lost, f"it cannot be referenced: it does not show {sought}")
+        unlike = likeness < self.least_likeness_
+        note(unlike, "it is unlike the training samples; check the biofluid, ppm axis, phase and scale")
+        return pd.Series(found, index=values.index)
+
+    def _buckets(self, values: pd.DataFrame) -> np.ndarray:
+        raw = values.to_numpy(dtype=float)
+        return _finite((raw if self.bucketer_ is None else self.bucketer_.transform(raw))[:, self.kept_])
+
+    def _fit_reference(self, raw: np.ndarray) -> None:
+        # Centred or autoscaled tables have no size to normalise.
+        self.is_positive_ = bool(np.nansum(raw) > 0.25 * np.nansum(np.abs(raw)))
+        diluted = self.is_positive_ and (self.bucketer_ is not None or self.biofluid == "urine")
+        self.normalisation_ = self.normalisation or ("pqn" if diluted and raw.shape[1] >= 10 else "none")
+        if self.normalisation_ != "none" and not self.is_positive_:
+            raise InputError("These NMR values are centred on zero, so set `normalisation: none`.")
+        sizes = np.nansum(np.abs(raw), axis=1) / np.maximum(np.isfinite(raw).sum(axis=1), 1)
+        if self.normalisation_ != "none":
+            raw = raw / np.where(sizes > 0, sizes, np.nan)[:, None] * np.median(sizes[sizes > 0])
+        self.reference_ = np.nan_to_num(row_medians(raw.T))
+
+    def _quotients(self, raw: np.ndarray) -> np.ndarray:
+        """Each sample's median ratio to the reference, over its stronger half: noise has no dilution."""
+        floor = 0 if self.bucketer_ is None else max(np.median(self.reference_), 0)
+        strong = (self.reference_ >= floor) & (self.reference_ > 0)
+        return row_medians(raw[:, strong] / self.reference_[strong]) if strong.any() else np.ones(len(raw))
+
+    def _dilutions(self, raw: np.ndarray) -> np.ndarray:
+        if self.normalisation_ == "none":
+            return np.ones(len(raw))
+        if self.normalisation_ == "pqn":
+            sizes = self._quotients(raw)
+        else:
+            expected = np.isfinite(raw) @ self.reference_
+            sizes = np.nansum(raw, axis=1) / np.where(expected > 0, expected, np.nan)
+        return np.where(sizes > 0, sizes, np.nan)
+
+    def _knee(self, levels: np.ndarray) -> float:
+        sizes = np.abs(levels[np.isfinite(levels) & (levels != 0)])
+        return float(np.quantile(sizes, 0.01 if self.bucketer_ is None else KNEE)) if len(sizes) else 1.0
+
+    def _likeness(self, levels: np.ndarray) -> np.ndarray:
+        """Each sample's correlation with the reference, on the logarithmic scale."""
+        seen = np.isfinite(levels)
+        count = np.maximum(seen.sum(axis=1, keepdims=True), 1)
+        sample, reference = (
+            np.where(seen, np.arcsinh(part / self.knee_), 0) for part in (levels, self.reference_)
+        )
+        sample, reference = (
+            seen * (part - part.sum(axis=1, keepdims=True) / count) for part in (sample, reference)
+        )
+        norms = np.linalg.norm(sample, axis=1) * np.linalg.norm(reference, axis=1)
+        return (sample * reference).sum(axis=1) / np.maximum(norms, np.finfo(float).tiny)
+
+    def _fit_limits(self, raw: np.ndarray, levels: np.ndarray) -> None:
+        usual = np.quantile(self._likeness(levels), 0.1)
+        self.least_likeness_ = float(1 - max(4 * (1 - usual), 0.2)) if raw.shape[1] >= 10 else -2.0
+        low, high = np.quantile(np.nan_to_num(self._quotients(raw)), [0.05, 0.95])
+        self.size_limits_ = (float(low / 4), float(high * 4))
+
+    def _markers(self, features: pd.DataFrame, levels: np.ndarray, design: Design) -> pd.DataFrame:
+        markers = class_differences(features, design)
+        markers["fold_change"] = fold_changes(
+            pd.DataFrame(levels, index=features.index), markers["contrast"], design
+        )
+        buckets = self.buckets()
+        markers.insert(0, "name", self.names_ if buckets is None else candidates(self.signals, buckets))
+        markers.insert(0, "marker", self.names_)
+        markers.insert(0, "view", "features")
+        if buckets is not None:
+            markers["ppm"] = buckets.centres.round(6)
+        return markers.reset_index(drop=True)
+
+
+def fold_changes(levels: pd.DataFrame, contrasts: pd.Series, design: Design) -> np.ndarray:
+    """Each column's mean over the patients of its contrast class, divided by that over the others.
+
+    It is NaN where either mean is not positive, as in a bucket of noise.
+    """
+    per_patient = levels.groupby([design.labels, design.patients], observed=True).mean()
+    inside = per_patient.index.get_level_values(0).to_numpy()[:, None] == contrasts.to_numpy()
+    case, other = per_patient.where(inside).mean(), per_patient.where(~inside).mean()
+    return (case.where(case > 0) / other.where(other > 0)).to_numpy()
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isfinite(values), values, np.nan)
