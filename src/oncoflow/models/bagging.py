@@ -1,0 +1,81 @@
+"""What bags of any learner share: bootstraps of patients, and the members' vote."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from oncoflow.models.classifier import Classifier, generator
+
+
+class Bag(Classifier):
+    """Members fitted on bootstraps, who decide by plurality vote."""
+
+    n_estimators: int
+    random_state: Any
+
+    def _fit(self, values: np.ndarray, codes: np.ndarray, patients: np.ndarray) -> None:
+        rng = generator(self.random_state)
+        counts = bootstrap_counts(codes, patients, self.n_estimators, rng)
+        pool = self._grow(values, codes, counts, rng)
+        self._keep(pool, self._choose(pool, codes, counts == 0, rng))
+
+    def _choose(
+        self, pool: Any, codes: np.ndarray, out_of_bag: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """The positions of the members to keep."""
+        return np.arange(self.n_estimators)
+
+    def _probabilities(self, values: np.ndarray) -> np.ndarray:
+        # In parts, so that memory does not grow as members x samples.
+        parts = np.array_split(values, len(values) // 1024 + 1)
+        return np.concatenate([vote(self._opinions(part)) for part in parts])
+
+    @abstractmethod
+    def _grow(
+        self, values: np.ndarray, codes: np.ndarray, counts: np.ndarray, rng: np.random.Generator
+    ) -> Any:
+        """The pool: a member for each row of bootstrap counts."""
+
+    @abstractmethod
+    def _training_opinions(self, pool: Any) -> np.ndarray:
+        """Members x training samples x classes: the probabilities that the whole pool gives."""
+
+    @abstractmethod
+    def _keep(self, pool: Any, members: np.ndarray) -> None:
+        """Store these members and their `feature_importances_`."""
+
+    @abstractmethod
+    def _opinions(self, values: np.ndarray) -> np.ndarray:
+        """Members x samples x classes: the probabilities that the stored members give."""
+
+
+def vote(opinions: np.ndarray) -> np.ndarray:
+    """Shares of the members' votes, plus one vote that is split by their mean probabilities.
+
+    That vote breaks ties and ranks the samples on which all agree, yet cannot overturn a plurality.
+    """
+    n_members, n_samples, n_classes = opinions.shape
+    ballots = opinions.argmax(axis=2) + n_classes * np.arange(n_samples)
+    # A member that has no preference, such as a tree with no split, shares its vote among all classes.
+    decided = (opinions[..., 1:] != opinions[..., :-1]).any(axis=2)
+    votes = np.bincount(ballots[decided], minlength=n_samples * n_classes).reshape(n_samples, n_classes)
+    votes = votes + (~decided).sum(axis=0)[:, None] / n_classes
+    return (votes + 0.98 * opinions.mean(axis=0) + 0.02 / n_classes) / (n_members + 1)
+
+
+def bootstrap_counts(
+    codes: np.ndarray, patients: np.ndarray, n_members: int, rng: np.random.Generator, *, share: float = 1.0
+) -> np.ndarray:
+    """Members x samples: how often each sample's patient was drawn, in `share` times as many draws as patients.
+
+    Patients are drawn among those with the same classes, so that every member sees every class.
+    """
+    has_class = np.zeros((patients.max() + 1, codes.max() + 1), dtype=bool)
+    has_class[patients, codes] = True
+    strata = np.unique(np.packbits(has_class, axis=1), axis=0, return_inverse=True)[1]
+    peers = [np.flatnonzero(strata == stratum) for stratum in range(strata.max() + 1)]
+    draws = np.hstack([rng.choice(group, (n_members, int(np.ceil(share * len(group))))) for group in peers])
+    draws += len(strata) * np.arange(n_members)[:, None]
+    counts = np.bincount(draws.ravel(), minlength=n_members * len(strata)).reshape(n_members, -1)
+    return np.take(counts, patients, axis=1)

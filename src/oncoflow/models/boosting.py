@@ -1,0 +1,109 @@
+"""Gradient-boosted trees."""
+
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from oncoflow.models import tree_arrays
+from oncoflow.models.classifier import Classifier, balancing_weights, generator, graded_softmax, indicators
+from oncoflow.models.contract import Model
+from oncoflow.models.parameters import COUNT, FEATURES, SHARE, Rule, feature_count
+from oncoflow.storage import stored
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+# The L2 penalty on a leaf's step, in samples' worth of curvature.
+_LEAF_PENALTY = 1.0
+
+
+@stored("boosting")
+class Boosting(Classifier):
+    """Friedman's stochastic gradient boosting of the class-balanced log loss.
+
+    Each round fits one tree to the residuals of all classes, on a `subsample` of each class, trying
+    `max_features` at each split. Its leaves take a penalised Newton step on all samples.
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "n_estimators": COUNT,
+        "learning_rate": SHARE,
+        "max_depth": COUNT,
+        "max_features": FEATURES,
+        "min_samples_leaf": COUNT,
+        "subsample": SHARE,
+    }
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int = 150,
+        learning_rate: float = 0.08,
+        max_depth: int = 3,
+        max_features: float | str = 0.1,
+        min_samples_leaf: int = 2,
+        subsample: float = 0.6,
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.max_depth = max_depth
+        self.max_features = max_features
+        self.min_samples_leaf = min_samples_leaf
+        self.subsample = subsample
+        self.random_state = random_state
+
+    def _fit(self, values: np.ndarray, codes: np.ndarray, patients: np.ndarray) -> None:
+        rng, grower = generator(self.random_state), tree_arrays.Grower(values)
+        targets, weights = indicators(codes), balancing_weights(codes)
+        n_candidates = feature_count(self.max_features, values.shape[1])
+        min_leaf = min(self.min_samples_leaf, max(np.bincount(codes).min() // 2, 1))
+        logits, trees = np.zeros_like(targets), []
+        for drawn in _subsamples(codes, self.subsample, self.n_estimators, rng):
+            fitted = graded_softmax(logits)[:, -targets.shape[1] :]
+            residuals = np.ascontiguousarray((targets - fitted).T)
+            tree = grower.grow(
+                residuals,
+                weights * drawn,
+                n_candidates=n_candidates,
+                max_depth=self.max_depth,
+                min_leaf=min_leaf,
+                seed=int(rng.integers(2**63)),
+            )
+            reached = tree_arrays.leaves(tree_arrays.packed([tree]), values)[0]
+            in_leaf = (reached == np.arange(len(tree.links))[:, None]) * weights
+            steps = (
+                self.learning_rate
+                * (in_leaf @ residuals.T)
+                / (in_leaf @ (fitted * (1 - fitted)) + _LEAF_PENALTY)
+            )
+            logits += steps[reached]
+            trees.append(tree._replace(outputs=steps))
+        self.trees_ = tree_arrays.packed(trees)
+        self.feature_importances_ = tree_arrays.importances(trees, values.shape[1])
+
+    def _probabilities(self, values: np.ndarray) -> np.ndarray:
+        return graded_softmax(self.trees_["outputs"][tree_arrays.leaves(self.trees_, values)].sum(axis=0))
+
+
+def _subsamples(codes: np.ndarray, share: float, n_rounds: int, rng: np.random.Generator) -> np.ndarray:
+    """Rounds x samples: a mask of this share of each class."""
+    drawn = np.empty((n_rounds, len(codes)), dtype=bool)
+    for code, size in enumerate(np.bincount(codes)):
+        drawn[:, codes == code] = rng.permuted(np.tile(np.arange(size) < share * size, (n_rounds, 1)), axis=1)
+    return drawn
+
+
+def _search(trial: "Trial") -> dict[str, Any]:
+    return {
+        "learning_rate": trial.suggest_categorical("learning_rate", [0.04, 0.08, 0.16]),
+        "max_depth": trial.suggest_int("max_depth", 1, 4),
+        "max_features": trial.suggest_categorical("max_features", [0.03, 0.1, 0.3]),
+    }
+
+
+BOOSTING = Model(
+    build=lambda seed: Boosting(random_state=seed),
+    description="class-balanced stochastic gradient boosting of shallow trees",
+    search=_search,
+)
