@@ -1,0 +1,1 @@
+"""Gene expression: counts or log values, differential genes, and their features."""

@@ -1,0 +1,73 @@
+"""Differential genes as features, normalised against a frozen training library."""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from oncoflow.assays.comparison import Comparison, best_markers
+from oncoflow.assays.contract import Featurizer
+from oncoflow.assays.expression.differential import compare_genes
+from oncoflow.assays.expression.normalisation import effective_sizes
+from oncoflow.assays.expression.scale import scale_problems
+from oncoflow.assays.scaling import Scaler
+from oncoflow.cohort import Design
+from oncoflow.storage import stored
+
+_PRIOR_READS = 2
+
+
+@stored("expression_features")
+class ExpressionFeatures(Featurizer):
+    """The log expression of the genes that differ between the training classes.
+
+    For counts, `inputs_` holds every expressed gene, since all of them set a library's size.
+    """
+
+    def __init__(self, scale: str = "counts", q_level: float = 0.05, max_markers: int = 500) -> None:
+        self.scale = scale
+        self.q_level = q_level
+        self.max_markers = max_markers
+
+    def fit(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None = None) -> Self:
+        table, reference = compare_genes(values, Comparison.of(design), self.scale)
+        best = best_markers(table, self.q_level, self.max_markers)
+        self.markers_ = (
+            best.rename(columns={"log2_fold_change": "effect"})
+            .drop(columns=["t", "mean_expression"])
+            .assign(view="genes", marker=best.index, name=gene_names(best.index, annotation))
+            .reset_index(drop=True)
+        )
+        self.fallback_ = [] if best["selected"].any() else ["genes"]
+        self.inputs_ = best.index if reference is None else reference.index
+        self.reference_ = None if reference is None else reference.to_numpy()
+        self.scaler_ = Scaler().fit(self.log_expression(self.conform(values), best.index))
+        return self
+
+    def transform(self, values: pd.DataFrame, view: str) -> pd.DataFrame:
+        return self.scaler_.transform(self.log_expression(values, pd.Index(self.markers_["marker"].tolist())))
+
+    def log_expression(self, values: pd.DataFrame, genes: pd.Index) -> pd.DataFrame:
+        """Some genes of conformed values on the log2 scale: counts as if sequenced as deep as the reference."""
+        chosen = values[genes].astype(float)
+        if self.reference_ is None:
+            return chosen
+        depths = effective_sizes(values.to_numpy(dtype=float), self.reference_) / self.reference_.sum()
+        return np.log2(chosen.clip(lower=0).div(depths, axis=0) + _PRIOR_READS)
+
+    def problems(self, values: pd.DataFrame) -> pd.Series:
+        if values.empty:
+            return super().problems(values)
+        found = pd.Series(
+            scale_problems(values.to_numpy(dtype=float), self.scale), values.index, dtype=object
+        )
+        lacks_markers = values[self.markers_["marker"]].isna().mean(axis=1) > 0.5
+        return found.mask(lacks_markers & (found == ""), "most of the model's marker genes are absent")
+
+
+def gene_names(genes: pd.Index, annotation: pd.DataFrame | None) -> np.ndarray:
+    """Each gene's symbol, or its id where none is known."""
+    if annotation is None or "name" not in annotation:
+        return genes.to_numpy()
+    names = annotation["name"].reindex(genes)
+    return np.where(names.isna(), genes, names)

@@ -1,0 +1,23 @@
+"""Whether each sample's values can be on the scale that was declared."""
+
+import numpy as np
+
+_LARGEST_LOG = 50
+
+
+def scale_problems(values: np.ndarray, scale: str) -> np.ndarray:
+    """For each row, what speaks against its being on this scale, or ''."""
+    lowest, highest = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    faults = {"some values are infinite": np.isinf(lowest) | np.isinf(highest)}
+    if scale == "log":
+        faults["the values are too large for scale 'log'; raw counts need scale 'counts'"] = (
+            highest > _LARGEST_LOG
+        )
+    else:
+        small = highest <= _LARGEST_LOG
+        fractional = np.zeros(len(values), dtype=bool)
+        fractional[small] = (values[small] % 1 > 0).any(axis=1)
+        faults["some values are negative, so they are not counts; log values need scale 'log'"] = lowest < 0
+        faults["the values are small fractions, not counts; log values need scale 'log'"] = fractional
+        faults["it has no reads"] = highest == 0
+    return np.select(list(faults.values()), list(faults), default="")

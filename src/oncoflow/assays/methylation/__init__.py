@@ -1,0 +1,1 @@
+"""DNA methylation arrays: differential loci and regions, and their features."""
