@@ -85,7 +85,7 @@ def _confounders(cohort: Cohort, seed: int) -> Iterator[Finding]:
             if (table["p_value"][table["kind"] == "covariate"] < 0.01).any():
                 yield Finding("covariate", "note", f"The covariates together predict the label with {power}.")
         elif row.p_value < 0.01:
-            message = f"{subject} alone predicts the label with {power}."
+            message = f"{subject} alone predicts the label with {power}: {row.example}."
             # A small cohort cannot reach the stricter p value however complete its confounding.
             sure = row.p_value < 0.001 or row.strongest_auc >= 0.95
             check = "missing layers" if row.kind == "layer" else row.kind

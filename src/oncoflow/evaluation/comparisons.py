@@ -14,7 +14,6 @@ from oncoflow.evaluation.scored import Candidate, Scored, shared_samples
 from oncoflow.models.catalogue import BASELINE
 
 COMPARED_METRICS = ("auc", "accuracy")
-DEPENDENCE = 1.8
 
 
 class Difference(NamedTuple):
@@ -36,13 +35,13 @@ def paired_test(first: Sequence[Estimate], second: Sequence[Estimate]) -> Differ
     """The sum of `first` less the sum of `second`, all of them from the same samples.
 
     On a test split this is DeLong's test, with a patient's samples taken together. In cross-validation the
-    variance is raised for the dependence between folds, and the statistic is referred to Student's t.
+    variance is raised by the largest `dependence` among them, and the statistic referred to Student's t.
     """
     difference = sum(one.value for one in first) - sum(one.value for one in second)
     influence = np.sum([one.influence for one in first] + [-one.influence for one in second], axis=0)
-    variance, freedom = (influence**2).sum(), np.inf
-    if first[0].cross_validated:
-        variance, freedom = variance * DEPENDENCE, first[0].freedom
+    dependence = max(one.dependence for one in [*first, *second])
+    variance = dependence * (influence**2).sum()
+    freedom = first[0].freedom if dependence > 1 else np.inf
     if variance < 1e-20:
         # With no variation between patients there is nothing to measure a difference against.
         return Difference(difference, p_value=1.0 if abs(difference) < 1e-12 else np.nan)

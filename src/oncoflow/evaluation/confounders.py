@@ -10,33 +10,33 @@ from oncoflow.cohort import Cohort, Design
 from oncoflow.evaluation.metrics import class_auc, judged_classes
 from oncoflow.evaluation.subgroups import levels_of, variables_of
 
-ALL_COVARIATES = "all covariates together"
+_COLUMNS = ["kind", "variable", "auc", "strongest_class", "strongest_auc", "p_value", "example"]
 _FOLDS = 5
 _MOST_LEVELS = 500
 _RANDOM_TABLES = 3999
 
 
 def predictive_power(cohort: Cohort, *, seed: int) -> pd.DataFrame:
-    """`kind, variable, auc, strongest_class, strongest_auc, p_value` for each thing that could confound.
+    """A row for each thing that could confound.
 
     `kind` is "batch", "covariate", "covariates" (all of them) or "layer" (whether a sample has it). The AUCs
     are those of ridge regression, cross-validated by patient; `strongest_class` is the one best told from the
-    rest. The p value is that of the variable's table against the classes. Test samples count too, since a
-    confounded test split misleads as much as confounded training does.
+    rest. The p value is that of the variable's table against the classes, and `example` its most telling cell.
+    Test samples count too, since a confounded test split misleads as much as confounded training does.
     """
     design, rng = cohort.design, np.random.default_rng(seed)
     folds = _folds(design, rng)
     rows, covariates = [], []
     for kind, name, values in _variables(cohort):
-        predictors = _predictors(values)
-        rows.append((kind, name, *_aucs(predictors, design, folds), _association(values, design, rng)))
+        predictors, levels = _predictors(values), levels_of(values, bins=4, most=_MOST_LEVELS)
+        association = _p_value(levels, design, rng), _example(levels, design)
+        rows.append((kind, name, *_aucs(predictors, design, folds), *association))
         if kind == "covariate":
             covariates.append(predictors)
     if len(covariates) > 1:
-        rows.append(("covariates", ALL_COVARIATES, *_aucs(np.hstack(covariates), design, folds), np.nan))
-    return pd.DataFrame(
-        rows, columns=["kind", "variable", "auc", "strongest_class", "strongest_auc", "p_value"]
-    )
+        together = _aucs(np.hstack(covariates), design, folds)
+        rows.append(("covariates", "all covariates together", *together, np.nan, ""))
+    return pd.DataFrame(rows, columns=_COLUMNS)
 
 
 def _variables(cohort: Cohort) -> Iterator[tuple[str, str, pd.Series]]:
@@ -45,9 +45,9 @@ def _variables(cohort: Cohort) -> Iterator[tuple[str, str, pd.Series]]:
         is_batch = position == 0 and cohort.batches is not None
         yield "batch" if is_batch else "covariate", name, values.reindex(samples)
     for name, layer in cohort.layers.items():
-        measured = pd.Series(samples.isin(layer.values.index), index=samples, dtype=float)
+        measured = samples.isin(layer.values.index)
         if not measured.all():
-            yield "layer", name, measured
+            yield "layer", name, pd.Series(np.where(measured, "present", "absent"), index=samples)
 
 
 def _folds(design: Design, rng: np.random.Generator) -> np.ndarray:
@@ -89,12 +89,12 @@ def _aucs(predictors: np.ndarray, design: Design, folds: np.ndarray) -> tuple[fl
     return aucs.mean(), aucs.idxmax(), aucs.max()
 
 
-def _association(values: pd.Series, design: Design, rng: np.random.Generator) -> float:
+def _p_value(levels: pd.Series, design: Design, rng: np.random.Generator) -> float:
     """Pearson's statistic against random tables with the same margins. A patient counts once in a cell."""
     cells = pd.DataFrame(
         {
             "patient": design.patients,
-            "level": levels_of(values, bins=4, most=_MOST_LEVELS).cat.codes,
+            "level": levels.cat.codes,
             "label": design.labels.cat.codes,
         }
     ).drop_duplicates()
@@ -106,3 +106,12 @@ def _association(values: pd.Series, design: Design, rng: np.random.Generator) ->
     statistics = np.einsum("dij,dij,ij->d", drawn, drawn, weights)
     as_large = statistics >= (table**2 * weights).sum() - 1e-12
     return (as_large.sum() + 1) / (_RANDOM_TABLES + 1)
+
+
+def _example(levels: pd.Series, design: Design) -> str:
+    table = design.labels.groupby([levels, design.labels], observed=True).size().unstack(fill_value=0)
+    expected = stats.contingency.expected_freq(table)
+    level, label = ((table - expected) / np.sqrt(expected)).stack().idxmax()
+    share = (design.labels == label).mean()
+    cell = f"{table.loc[level, label]} of the {table.loc[level].sum()} samples marked {level!r}"
+    return f"{cell} are {label!r}, against {share:.0%} overall"

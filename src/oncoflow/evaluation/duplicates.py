@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-_FEATURES = 1000
+from oncoflow.evaluation.sketch import sketch_of
+
 _BLOCK_ROWS = 500
 _NEIGHBOUR = 5
 _NEAR = 0.4
@@ -13,14 +14,14 @@ _CHANCE = 1e-4
 def near_duplicates(values: pd.DataFrame) -> list[tuple[str, str]]:
     """Each sample with its nearest neighbour, where that is far nearer than neighbours are in this layer.
 
-    Distances are taken between the ranks of up to 1,000 evenly spread features. A pair counts when its distance
+    Distances are taken in the layer's sketch. A pair counts when its distance
     is under 0.4 of both the sample's own and the typical distance to the fifth neighbour. That ratio is
     tightened for data of few dimensions, where close pairs come about by chance.
     """
     n_samples = len(values)
     if n_samples < 4:
         return []
-    ranks, surprise = _ranks(_some_features(values))
+    ranks, surprise = sketch_of(values)
     if not ranks.shape[1]:
         return []
     near = min(_NEIGHBOUR, (n_samples - 1) // 2)
@@ -34,32 +35,6 @@ def near_duplicates(values: pd.DataFrame) -> list[tuple[str, str]]:
     close &= surprise > np.log(n_samples**2 / _CHANCE)
     pairs = {tuple(sorted((row, nearest[row]))) for row in np.flatnonzero(close)}
     return [(values.index[one], values.index[other]) for one, other in sorted(pairs)]
-
-
-def _some_features(values: pd.DataFrame) -> np.ndarray:
-    n_features = values.shape[1]
-    # Runs of adjacent columns, so that little of a wide memory map is paged in.
-    run = min(1 + n_features // 10_000, _FEATURES)
-    starts = np.linspace(0, n_features - run, _FEATURES // run).astype(int)
-    chosen = values.to_numpy()[:, np.unique(starts[:, None] + np.arange(run))].astype(float)
-    chosen[~np.isfinite(chosen)] = np.nan
-    if n_features >= 50:
-        # A rerun differs from the first run mostly in depth or dilution.
-        totals = np.nansum(np.abs(chosen), axis=1, keepdims=True)
-        chosen /= np.where(totals > 0, totals, 1)
-    return chosen
-
-
-def _ranks(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Centred ranks, 0 for a gap, and how unlikely each row's exact values are in the layer (in nats)."""
-    ranks, surprise = np.zeros(values.shape[::-1]), np.zeros(len(values))
-    for column, feature in zip(ranks, values.T, strict=True):
-        seen = ~np.isnan(feature)
-        _, level, counts = np.unique(feature[seen], return_inverse=True, return_counts=True)
-        shares = counts / max(seen.sum(), 1)
-        column[seen] = (shares.cumsum() - shares / 2 - 0.5)[level]
-        surprise[seen] -= np.log(shares)[level]
-    return ranks[ranks.any(axis=1)].T, surprise
 
 
 def _neighbours(points: np.ndarray, orders: list[int]) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from oncoflow.evaluation import metrics
-from oncoflow.evaluation.metrics import Measure
+from oncoflow.evaluation.metrics import Measure, judged_classes
 from oncoflow.evaluation.scored import Scored
 
 METRICS = {
@@ -21,7 +21,6 @@ METRICS = {
     "brier": "Brier score",
 }
 NORMAL_QUANTILE = float(special.ndtri(0.975))
-DEPENDENCE = 1.6
 
 
 @dataclass(frozen=True)
@@ -29,14 +28,15 @@ class Estimate:
     """A metric's value, and each patient's influence on it.
 
     `size` is the number of independent trials that the metric is worth when the data cannot tell, as with a
-    perfect score. `freedom` is the degrees of freedom of its variance, and `lowest` its least possible value.
+    perfect score. `freedom` is the degrees of freedom of its variance, `dependence` the factor by which
+    cross-validation raises that variance, and `lowest` the metric's least possible value.
     """
 
     value: float
     influence: np.ndarray
     size: float
     freedom: float
-    cross_validated: bool
+    dependence: float
     lowest: float = 0.0
 
     @property
@@ -48,10 +48,10 @@ class Estimate:
         """Wilson's interval, at the number of trials that would give this estimate its variance."""
         width = 1 - self.lowest
         share = np.clip((self.value - self.lowest) / width, 0, 1)
-        # One made-up trial keeps the interval open at a perfect score, where no variance is seen.
-        made_up = 1 / self.size
+        # A quarter of a made-up error keeps the interval open at a perfect score, where no variance is seen.
+        made_up = 0.25 / self.size
         trials = (share * (1 - share) + made_up) / (self.variance / width**2 + made_up / self.size)
-        low, high = wilson(share, trials / (DEPENDENCE if self.cross_validated else 1))
+        low, high = wilson(share, trials / self.dependence)
         return float(self.lowest + width * low), float(self.lowest + width * high)
 
 
@@ -61,6 +61,24 @@ def wilson(share: np.ndarray, trials: np.ndarray | float) -> tuple[np.ndarray, n
     centre = (share + pull / 2) / (1 + pull)
     reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
     return np.clip(centre - reach, 0, share), np.clip(centre + reach, share, 1)
+
+
+def dependence(scored: Scored) -> float:
+    """How many times larger a variance is in cross-validation than it would be on a test split.
+
+    Two samples in different folds each train the model that scores the other. Where the model is mostly noise,
+    that counts every chance likeness twice and doubles the variance; where the signal is plain, folds learn
+    the same model and the factor tends to 1. The curve between the two was fitted to simulations.
+    """
+    if not scored.cross_validated:
+        return 1.0
+    counts = scored.patients_per_class
+    sizes = _auc_size(counts, counts.sum() - counts)[judged_classes(scored.labels, scored.n_classes)]
+    if not len(sizes):
+        return 2.0
+    # The AUC's distance above chance, in standard errors under chance.
+    z = max(scored.auc - 0.5, 0) * 2 * len(sizes) / np.sqrt((1 / sizes).sum())
+    return 1 + 1 / (1 + (z / 8) ** 4)
 
 
 def estimate(scored: Scored, metric: str, *, of_class: int | None = None) -> Estimate:
@@ -81,7 +99,7 @@ def estimate(scored: Scored, metric: str, *, of_class: int | None = None) -> Est
             positions = present
         parts = [part for position in positions if (part := _against_rest(scored, metric, position))]
     if not parts:
-        return Estimate(np.nan, np.full(scored.n_patients, np.nan), np.nan, np.nan, scored.cross_validated)
+        return Estimate(np.nan, np.full(scored.n_patients, np.nan), np.nan, np.nan, np.nan)
     measures = [measure for repeats, _ in parts for measure in repeats]
     influence = np.mean([measure.influence for measure in measures], axis=0)
     # The study fixes the class sizes, so only the variation within each class counts.
@@ -93,7 +111,7 @@ def estimate(scored: Scored, metric: str, *, of_class: int | None = None) -> Est
         influence=np.bincount(scored.patients, weights=influence, minlength=scored.n_patients),
         size=len(parts) ** 2 / sum(1 / size for _, size in parts),
         freedom=shares.sum() ** 2 / (shares**2 / np.maximum(counts[present] - 1, 1)).sum(),
-        cross_validated=scored.cross_validated,
+        dependence=dependence(scored),
         lowest=-1.0 if metric == "mcc" else 0.0,
     )
 
@@ -126,6 +144,10 @@ def _against_rest(scored: Scored, metric: str, position: int) -> tuple[Sequence[
     ranking: Callable[[np.ndarray, np.ndarray], Measure] = metrics.average_precision
     size = cases
     if metric == "auc":
-        # At chance an AUC has the variance of a proportion from this many trials.
-        ranking, size = metrics.class_auc, 3 * cases * others / (cases + others)
+        ranking, size = metrics.class_auc, _auc_size(cases, others)
     return [ranking(is_case, repeat) for repeat in scored.probabilities[:, :, position]], size
+
+
+def _auc_size(cases: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """At chance, an AUC has the variance of a proportion from this many trials."""
+    return 3 * cases * others / (cases + others)

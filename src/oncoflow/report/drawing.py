@@ -1,6 +1,7 @@
 """Matplotlib, made safe for threads and for users' text, with the same bytes for the same figure."""
 
 import io
+import re
 import threading
 import warnings
 from collections.abc import Iterator
@@ -8,7 +9,12 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter, NullFormatter
+
+from oncoflow.panels import new_figure
 
 GREY = "#8A939B"
 
@@ -27,6 +33,9 @@ _STYLE: dict[Any, Any] = {
     "savefig.dpi": 150,
 }
 _LOCK = threading.RLock()
+_MOST_VECTOR_POINTS = 2000
+_MOST_LEGEND_ROWS = 17
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 @contextmanager
@@ -44,11 +53,44 @@ def figure_svg(figure: Figure) -> str:
     """The figure as an SVG document."""
     text = io.StringIO()
     with drawing():
+        for axes in figure.axes:
+            _fit_for_svg(axes)
         figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
-    return text.getvalue()
+    return _NOT_XML.sub(" ", text.getvalue())
+
+
+def square_axes(x_label: str, y_label: str) -> tuple[Figure, Axes]:
+    """A figure whose axes both run from 0 to 1."""
+    figure = new_figure(5.2, 4.2)
+    return figure, figure.add_subplot(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), xlabel=x_label, ylabel=y_label)
+
+
+def add_legend(axes: Axes, place: str, title: str | None = None) -> None:
+    """A legend at one of matplotlib's places, or "outside"; a long one always goes outside."""
+    # Left to itself, matplotlib would drop a class whose name starts with an underscore.
+    drawn: list[Any] = [*axes.containers, *axes.lines, *axes.collections]
+    named = [artist for artist in drawn if not artist.get_label().startswith("_child")]
+    options: dict[str, Any] = {"loc": place, "frameon": True, "edgecolor": "none", "framealpha": 0.7}
+    if place == "outside" or len(named) > 10:
+        options = {"loc": "upper left", "bbox_to_anchor": (1, 1), "fontsize": 7}
+    named = named[:_MOST_LEGEND_ROWS]
+    axes.legend(
+        named, [str(artist.get_label()) for artist in named], title=title, title_fontsize=8, **options
+    )
 
 
 def short(name: object, limit: int = 28) -> str:
     """A user's name for something, cut to fit a plot."""
-    text = "".join(character if character.isprintable() else " " for character in str(name))
+    text = " ".join(str(name).split())
     return text if len(text) <= limit else f"{text[: limit // 2]}…{text[1 - limit // 2 :]}"
+
+
+def _fit_for_svg(axes: Axes) -> None:
+    for axis in (axes.xaxis, axes.yaxis):
+        # A logarithmic axis labels its ticks in mathtext, which is off.
+        if isinstance(axis.get_major_formatter(), LogFormatter):
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter(NullFormatter())
+    if sum(len(np.asarray(points.get_offsets())) for points in axes.collections) > _MOST_VECTOR_POINTS:
+        for points in axes.collections:
+            points.set_rasterized(True)

@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
-from oncoflow.evaluation.intervals import DEPENDENCE, estimate
+from oncoflow.evaluation.intervals import dependence, estimate
 from oncoflow.evaluation.metrics import judged_classes
 from oncoflow.evaluation.scored import Scored, by_candidate
-from oncoflow.panels import colour, new_figure
-from oncoflow.report.drawing import GREY, drawing, short
+from oncoflow.panels import colour
+from oncoflow.report.drawing import GREY, add_legend, drawing, short, square_axes
 
 _FALSE_POSITIVE_RATES = np.linspace(0, 1, 201)
 _RESAMPLES = 200
@@ -28,11 +27,10 @@ def roc_figure(predictions: pd.DataFrame, classes: Sequence[str]) -> Figure:
 def class_curves(scored: Scored, classes: Sequence[str]) -> Figure:
     """Each class against the rest."""
     figure, axes = _unit_square()
-    lines = []
     for number, position in enumerate(judged_classes(scored.labels, len(classes))):
         label = f"{short(classes[position])}: {estimate(scored, 'auc', of_class=position).value:.3f}"
-        lines.append(_draw(axes, _sensitivities(scored, [position])[0], number, label))
-    axes.legend(lines, [str(line.get_label()) for line in lines], loc="lower right", title="AUC")
+        _draw(axes, _sensitivities(scored, [position])[0], number, label)
+    add_legend(axes, "lower right", "AUC")
     return figure
 
 
@@ -49,24 +47,22 @@ def overlaid_curves(candidates: dict[str, Scored], *, banded: Sequence[str], see
             rng = np.random.default_rng(seed)
             weights = rng.exponential(size=(_RESAMPLES, scored.n_patients))[:, scored.patients]
             limits = np.quantile(_sensitivities(scored, positions, weights), [0.025, 0.975], axis=0)
-            widening = np.sqrt(DEPENDENCE) if scored.cross_validated else 1
+            widening = np.sqrt(dependence(scored))
             low, high = (curve + widening * (limits - curve)).clip(0, 1)
             axes.fill_between(_FALSE_POSITIVE_RATES, low, high, color=colour(number), alpha=0.14, linewidth=0)
-    axes.legend(loc="lower right", title="AUC")
+    add_legend(axes, "lower right", "AUC")
     return figure
 
 
 def _unit_square() -> tuple[Figure, Axes]:
-    figure = new_figure(5.2, 4.4)
-    axes = figure.subplots()
+    figure, axes = square_axes("1 - specificity", "Sensitivity")
     axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
-    axes.set(xlim=(-0.01, 1), ylim=(0, 1.01), xlabel="1 - specificity", ylabel="Sensitivity")
     return figure, axes
 
 
-def _draw(axes: Axes, curve: np.ndarray, number: int, label: str) -> Line2D:
+def _draw(axes: Axes, curve: np.ndarray, number: int, label: str) -> None:
     style = {"color": colour(number), "linestyle": "-" if number < 8 else "--", "zorder": 3 - number / 100}
-    return axes.plot(np.r_[0, _FALSE_POSITIVE_RATES], np.r_[0, curve], label=label, linewidth=1.5, **style)[0]
+    axes.plot(np.r_[0, _FALSE_POSITIVE_RATES], np.r_[0, curve], label=label, linewidth=1.5, **style)
 
 
 def _sensitivities(scored: Scored, positions: Sequence[int], weights: np.ndarray | None = None) -> np.ndarray:

@@ -1,0 +1,178 @@
+"""The tables that every study has: its cohort, leaderboard, paired tests and subgroups."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from oncoflow.evaluation.confounders import predictive_power
+from oncoflow.evaluation.intervals import METRICS, estimate, with_interval
+from oncoflow.evaluation.subgroups import levels_of, variables_of
+from oncoflow.panels import Panel
+from oncoflow.report.subject import Subject
+from oncoflow.report.wording import bounded, bounded_column, p_text
+
+_MOST_LEVELS = 8
+
+
+def confounding_tables(subject: Subject) -> Iterator[Panel]:
+    power = predictive_power(subject.cohort, seed=subject.results.seed)
+    if len(power):
+        names = power["variable"].where(power["kind"] != "layer", "having the layer " + power["variable"])
+        table = pd.DataFrame({"Predictor": names, "AUC": power["auc"].map("{:.3f}".format)})
+        if not subject.is_binary:
+            table["Best-predicted class"] = power["strongest_class"]
+            table["Its AUC"] = power["strongest_auc"].map("{:.3f}".format)
+        table["p"] = power["p_value"].map(p_text)
+        caption = "Cross-validated by patient, without any measurement. A model should clearly exceed these."
+        yield Panel("confounders", "What batch and covariates alone predict", caption, table)
+
+
+def leaderboard_tables(subject: Subject) -> Iterator[Panel]:
+    board = subject.board
+    caption = (
+        "Out-of-fold, best AUC first, with 95% intervals over patients that allow for cross-validation. "
+    )
+    caption += (
+        f"The positive class is {subject.classes[1]}."
+        if subject.is_binary
+        else "AUC, average precision, sensitivity and specificity are means over classes, each against the rest."
+    )
+    yield Panel("leaderboard", "Cross-validation", caption, _metric_table(board, ""))
+    if (board["own_samples"] != board["samples"]).any() or board["samples"].nunique() > 1:
+        table = _candidates(board).assign(
+            **{
+                "Samples ranked on": board["samples"].to_numpy(),
+                "AUC": _bounded(board, "auc"),
+                "All its samples": board["own_samples"].to_numpy(),
+                "AUC on those": _bounded(board, "own_auc"),
+            }
+        )
+        caption = "Some samples lack a layer. Figures from different samples cannot be compared."
+        yield Panel("own_samples", "Each feature set on all its own samples", caption, table)
+    if subject.tested:
+        caption = (
+            "Scored once, by models fitted on all training samples. The order is that of cross-validation."
+        )
+        yield Panel("test", "Test split", caption, _metric_table(board, "test_"))
+
+
+def comparison_tables(subject: Subject) -> Iterator[Panel]:
+    titles = {
+        "baseline": "Each model against the logistic baseline",
+        "feature_sets": "Feature sets against each other",
+        "models": "The winner against the other models",
+    }
+    for family, title in titles.items():
+        tests = subject.comparisons(family)
+        if family == "models":
+            tests = tests[(tests["model"] == subject.winner[0]) & (tests["feature_set"] == subject.winner[1])]
+        if len(tests):
+            caption = (
+                "Paired on the same samples and folds. Holm's adjustment covers every comparison of this kind"
+            )
+            caption += "; the test split uses DeLong's test." if subject.tested else "."
+            yield Panel(family, title, caption, paired_table(subject, tests))
+
+
+def paired_table(subject: Subject, tests: pd.DataFrame) -> pd.DataFrame:
+    """These rows of the comparisons, with every metric and split side by side."""
+    keys = ["model", "feature_set", "other_model", "other_feature_set"]
+    table = pd.DataFrame(
+        {
+            "Candidate": [subject.name_of(key) for key in tests[keys[:2]].itertuples(index=False)],
+            "Against": [subject.name_of(key) for key in tests[keys[2:]].itertuples(index=False)],
+        }
+    )
+    parts = {"AUC": subject.comparisons(), "Accuracy": subject.comparisons(metric="accuracy")}
+    if subject.tested:
+        parts["Test AUC"] = subject.comparisons(test=True)
+    for label, part in parts.items():
+        rows = tests[keys].merge(part, on=keys, how="left")
+        table[f"{label} difference"] = [
+            bounded(r.difference, r.low, r.high, sign="+") for r in rows.itertuples()
+        ]
+        table[f"{label}, adjusted p"] = rows["p_adjusted"].map(p_text)
+    return table
+
+
+def class_table(subject: Subject) -> Panel:
+    scored, rows = subject.validated[subject.winner], []
+    for position, name in enumerate(subject.classes):
+        row = {"Class": name, "Samples": scored.samples_per_class[position]}
+        for metric in ("auc", "average_precision", "sensitivity", "specificity"):
+            found = with_interval(metric, estimate(scored, metric, of_class=position))
+            row[METRICS[metric]] = bounded_column(found, metric)
+        rows.append(row)
+    caption = f"{subject.name_of(subject.winner)}, out-of-fold, each class against the rest."
+    return Panel("classes", "Performance by class", caption, pd.DataFrame(rows))
+
+
+def subgroup_tables(subject: Subject) -> Iterator[Panel]:
+    metrics = ["auc", "accuracy", *(["sensitivity", "specificity"] if subject.is_binary else [])]
+    for variable, rows in subject.summary.subgroups.groupby("variable", sort=False):
+        counts = rows[[f"samples[{name}]" for name in subject.classes]].to_numpy()
+        table = pd.DataFrame({"Level": rows["level"].to_numpy(), "Samples": rows["samples"].to_numpy()})
+        table["By class"] = [
+            ", ".join(f"{name} {count}" for name, count in zip(subject.classes, row, strict=True) if count)
+            for row in counts
+        ]
+        table = table.assign(**{METRICS[metric]: _bounded(rows, metric) for metric in metrics})
+        caption = f"{subject.name_of(subject.winner)}, out-of-fold. A level with one class has no AUC."
+        yield Panel(f"by_{variable}", f"Performance by {variable}", caption, table)
+
+
+def cohort_tables(subject: Subject) -> Iterator[Panel]:
+    cohort, design = subject.cohort, subject.cohort.design
+    groups = {name: design.samples[design.labels == name] for name in subject.classes}
+    parts = {"Training": cohort.training, "Test split": cohort.held_out, "Gate set": cohort.gate}
+    parts = {name: samples for name, samples in parts.items() if len(samples)}
+    columns = [*groups.items(), *(parts.items() if len(parts) > 1 else [("All", design.samples)])]
+    table = pd.concat([_characteristics(subject, samples) for _, samples in columns], axis=1)
+    table.columns = [name for name, _ in columns]
+    caption = f"Numbers are medians with quartiles. {len(cohort.left_out)} further samples were left out."
+    yield Panel("cohort", "The cohort", caption, table)
+
+    rows = subject.results.predictions
+    rows = rows[(rows["repeat"] == 0) & (rows["fold"] != "test")].drop_duplicates("sample")
+    folds = pd.crosstab(rows["fold"].astype(int), rows["label"]).reindex(
+        columns=subject.classes, fill_value=0
+    )
+    caption = "Samples held out in each fold of the first repeat. predictions.csv gives every sample's fold."
+    yield Panel("folds", "Folds", caption, folds.rename_axis(index="Fold"))
+
+
+def _characteristics(subject: Subject, samples: pd.Index) -> pd.Series:
+    cohort, design = subject.cohort, subject.cohort.design.of(samples)
+    cells = [("Samples", len(samples)), ("Patients", design.patients.nunique())]
+    if len(cohort.training) < len(cohort.design.samples):
+        cells += [(f"Class {name}", count) for name, count in design.labels.value_counts(sort=False).items()]
+    cells += [
+        (f"With layer {name}", samples.isin(layer.values.index).sum())
+        for name, layer in cohort.layers.items()
+    ]
+    for name, values in variables_of(cohort).items():
+        own = values.loc[samples]
+        if pd.api.types.is_numeric_dtype(values) and values.nunique() > 2:
+            quartiles = own.quantile([0.5, 0.25, 0.75])
+            cells.append((name, "{:.4g} ({:.4g} to {:.4g})".format(*quartiles) if own.count() else ""))
+            cells += [(f"{name}: (missing)", own.isna().sum())] if values.isna().any() else []
+        elif values.nunique() > _MOST_LEVELS:
+            cells.append((f"{name}: distinct values", own.nunique()))
+        else:
+            counts = levels_of(values, bins=2, most=_MOST_LEVELS).loc[samples].value_counts(sort=False)
+            cells += [(f"{name}: {level}", count) for level, count in counts.items()]
+    return pd.Series([cell for _, cell in cells], index=[name for name, _ in cells], dtype=object)
+
+
+def _candidates(board: pd.DataFrame) -> pd.DataFrame:
+    return board.index.to_frame(index=False, name=["Model", "Feature set"])
+
+
+def _metric_table(board: pd.DataFrame, prefix: str) -> pd.DataFrame:
+    return _candidates(board).assign(
+        **{title: _bounded(board, prefix + name) for name, title in METRICS.items()}
+    )
+
+
+def _bounded(table: pd.DataFrame, name: str) -> list[str]:
+    return [bounded_column(row, name) for row in table.to_dict("records")]

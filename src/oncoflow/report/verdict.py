@@ -1,0 +1,135 @@
+"""The result in words, and the few figures that go above them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from oncoflow.evaluation.audit import Finding
+from oncoflow.evaluation.permutation import p_value
+from oncoflow.models.catalogue import BASELINE
+from oncoflow.report.subject import Subject
+from oncoflow.report.wording import LEVEL, bounded, bounded_column, counted, listed, p_clause
+
+_MOST_NAMED = 4
+
+
+class Headline(NamedTuple):
+    label: str
+    value: str
+    detail: str
+    alarming: bool = False
+
+
+def headline_figures(subject: Subject, findings: list[Finding]) -> list[Headline]:
+    summary, best = subject.summary, subject.board.iloc[0]
+    figures = [
+        (
+            "AUC, corrected for selection",
+            summary.corrected_auc,
+            summary.corrected_auc_low,
+            summary.corrected_auc_high,
+        )
+    ]
+    for label, name in (("Balanced accuracy", "balanced_accuracy"), ("AUC on the test split", "test_auc")):
+        if not np.isnan(best.get(name, np.nan)):
+            figures.append((label, best[name], best[f"{name}_low"], best[f"{name}_high"]))
+    warnings = sum(finding.level == "warning" for finding in findings)
+    return [
+        Headline("Best model", subject.winner[0], f"on {subject.winner[1]}"),
+        *(
+            Headline(label, f"{value:.3f}", f"95% CI {low:.3f} to {high:.3f}")
+            for label, value, low, high in figures
+        ),
+        Headline(
+            "Audit", counted(warnings, "warning"), counted(len(findings) - warnings, "note"), warnings > 0
+        ),
+    ]
+
+
+def verdict(subject: Subject, findings: list[Finding]) -> list[str]:
+    sentences = [*_performance(subject), *_against_baseline(subject), *_between_feature_sets(subject)]
+    if subject.results.permuted_aucs:
+        permuted = subject.results.permuted_aucs
+        sentences.append(
+            f"Refitted {counted(len(permuted), 'time')} on shuffled labels, the whole pipeline's best AUC averaged "
+            f"{np.mean(permuted):.3f} (permutation {p_clause(p_value(subject.board['auc'].iloc[0], permuted))})."
+        )
+    checks = sorted({finding.check for finding in findings if finding.level == "warning"})
+    if checks:
+        sentences.append(
+            f"The audit warns of: {listed(checks)}. Until that is settled, these figures may mislead."
+        )
+    return sentences
+
+
+def _performance(subject: Subject) -> Iterator[str]:
+    summary, best = subject.summary, subject.board.iloc[0]
+    kind = "AUC" if subject.is_binary else "macro AUC"
+    sentence = f"The best model is {subject.name_of(subject.winner)}, with a cross-validated {kind} of "
+    sentence += f"{bounded_column(best, 'auc')}."
+    if len(subject.board) > 1:
+        corrected = bounded(summary.corrected_auc, summary.corrected_auc_low, summary.corrected_auc_high)
+        sentence += (
+            f" Corrected for its being the best of {len(subject.board)}, the figure to quote is {corrected}."
+        )
+    yield sentence
+    if summary.corrected_auc_low <= 0.5:
+        yield "That interval reaches 0.5: this study does not show that the classes can be told apart."
+    if subject.is_binary:
+        yield (
+            f"At thresholds fixed on training data, its sensitivity for {subject.classes[1]} is "
+            f"{bounded_column(best, 'sensitivity')} and its specificity {bounded_column(best, 'specificity')}."
+        )
+    else:
+        yield f"Its accuracy over the {len(subject.classes)} classes is {bounded_column(best, 'accuracy')}."
+    if not np.isnan(best.get("test_auc", np.nan)):
+        yield (
+            f"On {counted(int(best['test_samples']), 'test sample')}, which took no part in training or in the "
+            f"choice of model, its {kind} is {bounded_column(best, 'test_auc')}."
+        )
+
+
+def _against_baseline(subject: Subject) -> Iterator[str]:
+    tests = subject.comparisons("baseline")
+    better = tests[(tests["difference"] > 0) & (tests["p_adjusted"] <= LEVEL)]
+    if tests.empty:
+        yield "Only the logistic baseline was trained."
+    elif len(better):
+        gains = [
+            f"{subject.name_of((row.model, row.feature_set))} (AUC {row.difference:+.3f}, adjusted {p_clause(row.p_adjusted)})"
+            for row in better.itertuples()
+        ]
+        yield f"On the same features, the logistic baseline is beaten by {_first_few(gains)}."
+    elif subject.winner[0] == BASELINE:
+        yield "No model beats the logistic baseline, which itself ranks first."
+    else:
+        lead = tests.iloc[0]
+        yield (
+            "No model beats the logistic baseline by more than chance would explain. The winner leads it by "
+            f"{bounded(lead.difference, lead.low, lead.high)} in AUC, adjusted {p_clause(lead.p_adjusted)}."
+        )
+
+
+def _between_feature_sets(subject: Subject) -> Iterator[str]:
+    model, feature_set = subject.winner
+    tests = subject.comparisons("feature_sets")
+    tests = tests[(tests["model"] == model) & (tests["feature_set"] == feature_set)]
+    ahead = (tests["difference"] > 0) & (tests["p_adjusted"] <= LEVEL)
+    untested = tests["p_value"].isna()
+    clauses = [
+        f"{phrase} {_first_few(list(tests['other_feature_set'][rows]))}"
+        for phrase, rows in (
+            ("is significantly better than", ahead),
+            ("is not significantly better than", ~ahead & ~untested),
+            ("cannot be compared with", untested),
+        )
+        if rows.any()
+    ]
+    if clauses:
+        yield f"With {model}, the feature set {feature_set} {', and '.join(clauses)}."
+
+
+def _first_few(names: list[str]) -> str:
+    rest = len(names) - _MOST_NAMED
+    return listed(names if rest <= 0 else [*names[:_MOST_NAMED], f"{rest} more"])
