@@ -6,21 +6,27 @@ import pandas as pd
 
 from oncoflow.assays.contract import Assay, LayerFindings
 from oncoflow.assays.nmr.features import NmrFeaturizer
+from oncoflow.assays.nmr.metabolites import metabolite_table
 from oncoflow.assays.nmr.options import Options
 from oncoflow.assays.nmr.reader import read
 from oncoflow.assays.nmr.referencing import LANDMARKS
 from oncoflow.assays.nmr.shifts import shift_table
 from oncoflow.panels import Panel
 
+_PQN = "Dilution was corrected by probabilistic quotient normalisation against the median training sample"
 _NORMALISATIONS = {
-    None: "Dilution was corrected by probabilistic quotient normalisation against the median training "
-    "sample, except for named metabolites in blood and for centred values.",
-    "pqn": "Dilution was corrected by probabilistic quotient normalisation against the median training sample.",
+    "pqn": f"{_PQN}.",
+    "peak_pqn": f"{_PQN}, taken over the heights of its peaks where the data resolve them.",
     "total": "Each sample was normalised to its total area.",
     "none": "Samples were not normalised.",
 }
 _TRANSFORMS = {"glog": "put under a generalised logarithm and ", "sqrt": "square-rooted and ", "none": ""}
-_SCALINGS = {"unit": "scaled to unit variance", "pareto": "Pareto-scaled", "centre": "centred"}
+_SCALINGS = {
+    None: "Pareto-scaled (named metabolites to unit variance)",
+    "unit": "scaled to unit variance",
+    "pareto": "Pareto-scaled",
+    "centre": "centred",
+}
 
 
 def _featurizer(options: Options, views: Sequence[str], seed: int) -> NmrFeaturizer:
@@ -35,16 +41,23 @@ def _featurizer(options: Options, views: Sequence[str], seed: int) -> NmrFeaturi
 
 
 def _tables(findings: LayerFindings) -> dict[str, pd.DataFrame]:
-    return {}
+    return {"metabolites.csv": metabolite_table(findings)}
 
 
 def _panels(findings: LayerFindings, tables: dict[str, pd.DataFrame]) -> list[Panel]:
-    return []
+    from oncoflow.assays.nmr.plots import panels
+
+    return panels(findings, tables["metabolites.csv"])
 
 
 def _methods(options: Options) -> str:
     chosen = options.bucketing()
     landmarks = (LANDMARKS[name] for name in chosen["landmarks"])
+    normalisation = _NORMALISATIONS[
+        options.normalisation or ("pqn" if options.biofluid == "urine" else "peak_pqn")
+    ]
+    if options.normalisation is None:
+        normalisation += " Centred values, and named metabolites in blood, were not normalised."
     steps = []
     if sought := ", or else ".join(f"{mark.title} at {mark.line.ppm:g} ppm" for mark in landmarks):
         steps.append(f"referenced to {sought}")
@@ -58,7 +71,7 @@ def _methods(options: Options) -> str:
         f"Proton NMR spectra of {options.biofluid} were {'; '.join(steps)}. Tables of wider bins or of named "
         "metabolites kept their own features. The range used was {:g}-{:g} ppm".format(*chosen["ppm_range"])
         + (f", without {excluded} ppm. " if excluded else ". ")
-        + f"{_NORMALISATIONS[options.normalisation]} Values were {_TRANSFORMS[options.transform]}"
+        + f"{normalisation} Values were {_TRANSFORMS[options.transform]}"
         f"{_SCALINGS[options.scaling]}. Buckets were compared by Welch's t test with Benjamini and Hochberg's "
         "adjustment, and given candidate metabolites from a table of chemical shifts."
     )

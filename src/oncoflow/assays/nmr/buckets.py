@@ -33,7 +33,9 @@ class Bucketer(BaseEstimator):
     integrates_
         False where the inputs are themselves the buckets.
     referenced_
-        Whether most training spectra showed a landmark. If not, no spectrum is moved by one.
+        Whether most training spectra showed a true landmark. If not, no spectrum is moved by one.
+    table_offset_
+        How far the buckets' scale lies above the shift table's, as with DSS in place of TSP.
     template_, cuts_
         The median training spectrum, and where it is cut into the segments that are aligned one by one.
     """
@@ -42,12 +44,14 @@ class Bucketer(BaseEstimator):
         self,
         *,
         landmarks: tuple[str, ...],
+        table_landmarks: tuple[str, ...],
         ppm_range: tuple[float, float],
         exclude: tuple[tuple[float, float], ...],
         max_shift: float,
         bucket_width: float,
     ) -> None:
         self.landmarks = landmarks
+        self.table_landmarks = table_landmarks
         self.ppm_range = ppm_range
         self.exclude = exclude
         self.max_shift = max_shift
@@ -62,7 +66,7 @@ class Bucketer(BaseEstimator):
         self.holds_areas_ = _holds_areas(ends[order])
         read = self._wanted(axis, _MARGIN if integrates else 0.0)
         if integrates:
-            read |= axis.touches(regions_read(self.landmarks))
+            read |= axis.touches(regions_read(self.landmarks + self.table_landmarks))
         if read.sum() < 2:
             raise InputError(
                 f"The spectra run from {axis.low[0]:.2f} to {axis.high[-1]:.2f} ppm, and `ppm_range` and "
@@ -72,6 +76,7 @@ class Bucketer(BaseEstimator):
         self.centres_ = ends[order[read]].mean(axis=1)
         spectra = values.to_numpy()[:, order[read]].astype(float, order="C")
         self.integrates_, self.referenced_, self.template_ = integrates, False, None
+        self.table_offset_ = 0.0
         if not integrates:
             self.names_, self.buckets_ = self.inputs_, self.axis_
             return spectra
@@ -119,7 +124,8 @@ class Bucketer(BaseEstimator):
         places = np.searchsorted(centres, self.centres_ - 1e-9).clip(max=len(centres) - 1)
         shared = np.abs(centres[places] - self.centres_) < 1e-9
         within = np.searchsorted(centres, target.high) - np.searchsorted(centres, target.low)
-        if shared.sum() > 0.9 * within.sum() and source.step < 1.5 * target.step:
+        is_thinned = self.integrates_ and source.step > 1.5 * target.step
+        if shared.sum() > 0.9 * within.sum() and not is_thinned:
             return np.where(shared, spectra[:, places], np.nan)
         needed = max(target.step, Axis(*self.buckets_).step)
         if source.step > 1.25 * needed:
@@ -139,10 +145,18 @@ class Bucketer(BaseEstimator):
         return wanted
 
     def _fit_shifts(self, spectra: np.ndarray) -> np.ndarray:
-        offsets = reference_offsets(spectra, Axis(*self.axis_), self.landmarks)
-        self.referenced_ = bool(np.isfinite(offsets).mean() > 0.5)
-        shifts = np.nan_to_num(offsets)[:, None] * self.referenced_
-        if self.max_shift == 0:
+        axis, few = Axis(*self.axis_), slice(None, None, 1 + len(spectra) // 32)
+        offsets = reference_offsets(spectra, axis, self.landmarks)
+        shifts = np.nan_to_num(offsets)[:, None]
+        # In the wrong biofluid some peak always passes for the landmark, but the spectra then drift apart.
+        before, after = (_scatter(self._outlines(spectra[few], part)) for part in (None, shifts[few]))
+        self.referenced_ = bool(np.isfinite(offsets).mean() > 0.5 and after < 1.25 * before + 0.01)
+        shifts *= self.referenced_
+        misfits = reference_offsets(spectra[few], axis, self.table_landmarks) - shifts[few, 0]
+        misfit = row_medians(misfits[None])[0]
+        if np.mean(np.abs(misfits - misfit) < 0.01) > 0.5:
+            self.table_offset_ = float(misfit)
+        if self.max_shift < axis.step:
             return shifts
         outlines = self._outlines(spectra, shifts)
         areas = np.maximum(outlines.sum(axis=1, keepdims=True), np.finfo(float).tiny)
@@ -153,7 +167,7 @@ class Bucketer(BaseEstimator):
     def _grid(self) -> Axis:
         return Axis.even(*self.ppm_range, _TEMPLATE_STEP)
 
-    def _outlines(self, spectra: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    def _outlines(self, spectra: np.ndarray, offsets: np.ndarray | None) -> np.ndarray:
         """Referenced spectra on the template's grid, under a square root so that no one peak decides."""
         grid = self._grid()
         outlines = averaged(spectra, Axis(*self.axis_), grid, offsets)
@@ -186,6 +200,12 @@ def _holds_areas(ends: np.ndarray) -> bool:
     """Bins of unequal width hold integrals; points and equal bins are proportional to intensities."""
     widths = ends[:, 1] - ends[:, 0]
     return bool(np.ptp(widths) > 0.25 * widths.max())
+
+
+def _scatter(outlines: np.ndarray) -> float:
+    """One minus the mean cosine between two spectra's outlines."""
+    norms = np.maximum(np.linalg.norm(outlines, axis=1, keepdims=True), np.finfo(float).tiny)
+    return float(1 - np.sum((outlines / norms).mean(axis=0) ** 2))
 
 
 def _valleys(template: np.ndarray, step: float) -> np.ndarray:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from oncoflow.assays.contract import Featurizer
 from oncoflow.assays.nmr.axis import Axis, is_ppm, label_ends
+from oncoflow.assays.nmr.background import peaks, shows_peaks
 from oncoflow.assays.nmr.buckets import Bucketer
 from oncoflow.assays.nmr.referencing import LANDMARKS, row_medians
 from oncoflow.assays.nmr.shifts import candidates
@@ -18,7 +19,7 @@ from oncoflow.storage import stored
 
 _POWERS = {"unit": 1.0, "pareto": 0.5, "centre": 0.0}
 _MEASURED_SHARE = 0.5
-KNEE = 0.5
+_FEW = 10
 
 
 @stored("nmr_featurizer")
@@ -32,7 +33,9 @@ class NmrFeaturizer(Featurizer):
     signals
         The shift table that names the buckets.
     normalisation
-        None means PQN, except for concentrations of named metabolites in blood, which need none.
+        None means PQN for urine, PQN of peak heights for spectra of blood, and none for its named metabolites.
+    scaling
+        None means Pareto scaling, which keeps buckets of noise small, and unit variance for named metabolites.
 
     Attributes
     ----------
@@ -42,6 +45,8 @@ class NmrFeaturizer(Featurizer):
         The buckets, or metabolites, that most training samples have.
     reference_
         The median training sample, on whose scale all others are put.
+    compared_
+        The features whose quotients give a sample's dilution.
     knee_
         The intensity below which the generalised logarithm is linear.
     """
@@ -54,7 +59,7 @@ class NmrFeaturizer(Featurizer):
         biofluid: str,
         normalisation: str | None,
         transformation: str,
-        scaling: str,
+        scaling: str | None,
     ) -> None:
         self.bucketing = bucketing
         self.signals = signals
@@ -79,8 +84,9 @@ class NmrFeaturizer(Featurizer):
         self._fit_reference(raw)
         levels = raw / self._dilutions(raw)[:, None]
         self.knee_ = self._knee(levels)
-        features = pd.DataFrame(self.compressed(levels), index=values.index, columns=self.names_)
-        self.scaler_ = Scaler(_POWERS[self.scaling]).fit(features)
+        features = pd.DataFrame(self._compressed(levels), index=values.index, columns=self.names_)
+        scaling = self.scaling or ("unit" if self.bucketer_ is None else "pareto")
+        self.scaler_ = Scaler(_POWERS[scaling]).fit(features)
         self._fit_limits(raw, levels)
         self.markers_ = self._markers(features, levels, design)
         self.fallback_ = []
@@ -90,14 +96,14 @@ class NmrFeaturizer(Featurizer):
         return super().conform(values) if self.bucketer_ is None else self.bucketer_.conform(values)
 
     def transform(self, values: pd.DataFrame, view: str) -> pd.DataFrame:
-        return self.scaler_.transform(self.compressed(self.levels(values)))
+        return self.scaler_.transform(self._compressed(self.levels(values)))
 
     def levels(self, values: pd.DataFrame) -> pd.DataFrame:
         """Conformed values as buckets corrected for dilution, on the linear scale, with their gaps."""
         raw = self._buckets(values)
         return pd.DataFrame(raw / self._dilutions(raw)[:, None], index=values.index, columns=self.names_)
 
-    def compressed(self, levels: Any) -> Any:
+    def _compressed(self, levels: Any) -> Any:
         """Levels, as an array or a frame, under the transform. Negative noise keeps its sign."""
         if self.transformation == "glog":
             return np.arcsinh(levels / self.knee_) / np.log(2)
@@ -106,6 +112,11 @@ class NmrFeaturizer(Featurizer):
     def buckets(self) -> Axis | None:
         """The ppm limits of the features; None for named metabolites."""
         return None if self.bucketer_ is None else Axis(*self.bucketer_.buckets_).take(self.kept_)
+
+    def placed_signals(self) -> pd.DataFrame:
+        """The shift table, moved onto the scale of the buckets."""
+        offset = 0.0 if self.bucketer_ is None else self.bucketer_.table_offset_
+        return self.signals.assign(ppm=self.signals["ppm"] + offset)
 
     def problems(self, values: pd.DataFrame) -> pd.Series:
         raw = self._buckets(values)
@@ -139,34 +150,56 @@ class NmrFeaturizer(Featurizer):
     def _fit_reference(self, raw: np.ndarray) -> None:
         # Centred or autoscaled tables have no size to normalise.
         self.is_positive_ = bool(np.nansum(raw) > 0.25 * np.nansum(np.abs(raw)))
-        diluted = self.is_positive_ and (self.bucketer_ is not None or self.biofluid == "urine")
-        self.normalisation_ = self.normalisation or ("pqn" if diluted and raw.shape[1] >= 10 else "none")
-        if self.normalisation_ != "none" and not self.is_positive_:
-            raise InputError("These NMR values are centred on zero, so set `normalisation: none`.")
-        sizes = np.nansum(np.abs(raw), axis=1) / np.maximum(np.isfinite(raw).sum(axis=1), 1)
+        usual = "pqn" if self.biofluid == "urine" else "none" if self.bucketer_ is None else "peak_pqn"
+        self.normalisation_ = self.normalisation or (
+            usual if self.is_positive_ and raw.shape[1] >= _FEW else "none"
+        )
         if self.normalisation_ != "none":
+            if not self.is_positive_:
+                raise InputError("These NMR values are centred on zero, so set `normalisation: none`.")
+            sizes = np.nansum(np.abs(raw), axis=1) / np.maximum(np.isfinite(raw).sum(axis=1), 1)
             raw = raw / np.where(sizes > 0, sizes, np.nan)[:, None] * np.median(sizes[sizes > 0])
         self.reference_ = np.nan_to_num(row_medians(raw.T))
+        # Noise has no dilution, so only the stronger half of a spectrum is compared.
+        floor = 0 if self.bucketer_ is None else np.median(self.reference_)
+        self.compared_ = np.flatnonzero((self.reference_ >= floor) & (self.reference_ > 0))
+        if self.normalisation_ == "peak_pqn":
+            tops = self._peak_tops()
+            self.normalisation_, self.compared_ = (
+                ("peak_pqn", tops) if len(tops) >= _FEW else ("pqn", self.compared_)
+            )
+
+    def _peak_tops(self) -> np.ndarray:
+        """One bucket for each peak. In blood most buckets are lipid, and would outvote all else."""
+        buckets = self.buckets()
+        if buckets is None or not shows_peaks(buckets):
+            return np.array([], dtype=int)
+        heights = peaks(self.reference_[None], buckets)[0]
+        tops = (heights >= np.roll(heights, 1)) & (heights > np.roll(heights, -1))
+        return np.flatnonzero(tops & (heights > np.quantile(heights, 0.7)))
 
     def _quotients(self, raw: np.ndarray) -> np.ndarray:
-        """Each sample's median ratio to the reference, over its stronger half: noise has no dilution."""
-        floor = 0 if self.bucketer_ is None else max(np.median(self.reference_), 0)
-        strong = (self.reference_ >= floor) & (self.reference_ > 0)
-        return row_medians(raw[:, strong] / self.reference_[strong]) if strong.any() else np.ones(len(raw))
+        """Each sample's median ratio to the reference."""
+        if not len(self.compared_):
+            return np.ones(len(raw))
+        both = np.vstack([raw, self.reference_])
+        if self.normalisation_ == "peak_pqn" and (buckets := self.buckets()) is not None:
+            both = peaks(both, buckets)
+        return row_medians(both[:-1, self.compared_] / both[-1, self.compared_])
 
     def _dilutions(self, raw: np.ndarray) -> np.ndarray:
         if self.normalisation_ == "none":
             return np.ones(len(raw))
-        if self.normalisation_ == "pqn":
-            sizes = self._quotients(raw)
-        else:
+        if self.normalisation_ == "total":
             expected = np.isfinite(raw) @ self.reference_
             sizes = np.nansum(raw, axis=1) / np.where(expected > 0, expected, np.nan)
+        else:
+            sizes = self._quotients(raw)
         return np.where(sizes > 0, sizes, np.nan)
 
     def _knee(self, levels: np.ndarray) -> float:
         sizes = np.abs(levels[np.isfinite(levels) & (levels != 0)])
-        return float(np.quantile(sizes, 0.01 if self.bucketer_ is None else KNEE)) if len(sizes) else 1.0
+        return float(np.quantile(sizes, 0.01 if self.bucketer_ is None else 0.5)) if len(sizes) else 1.0
 
     def _likeness(self, levels: np.ndarray) -> np.ndarray:
         """Each sample's correlation with the reference, on the logarithmic scale."""
@@ -183,17 +216,19 @@ class NmrFeaturizer(Featurizer):
 
     def _fit_limits(self, raw: np.ndarray, levels: np.ndarray) -> None:
         usual = np.quantile(self._likeness(levels), 0.1)
-        self.least_likeness_ = float(1 - max(4 * (1 - usual), 0.2)) if raw.shape[1] >= 10 else -2.0
+        self.least_likeness_ = float(1 - max(4 * (1 - usual), 0.2)) if raw.shape[1] >= _FEW else -2.0
         low, high = np.quantile(np.nan_to_num(self._quotients(raw)), [0.05, 0.95])
         self.size_limits_ = (float(low / 4), float(high * 4))
 
     def _markers(self, features: pd.DataFrame, levels: np.ndarray, design: Design) -> pd.DataFrame:
         markers = class_differences(features, design)
-        markers["fold_change"] = fold_changes(
+        markers["fold_change"] = _fold_changes(
             pd.DataFrame(levels, index=features.index), markers["contrast"], design
         )
         buckets = self.buckets()
-        markers.insert(0, "name", self.names_ if buckets is None else candidates(self.signals, buckets))
+        markers.insert(
+            0, "name", self.names_ if buckets is None else candidates(self.placed_signals(), buckets)
+        )
         markers.insert(0, "marker", self.names_)
         markers.insert(0, "view", "features")
         if buckets is not None:
@@ -201,7 +236,7 @@ class NmrFeaturizer(Featurizer):
         return markers.reset_index(drop=True)
 
 
-def fold_changes(levels: pd.DataFrame, contrasts: pd.Series, design: Design) -> np.ndarray:
+def _fold_changes(levels: pd.DataFrame, contrasts: pd.Series, design: Design) -> np.ndarray:
     """Each column's mean over the patients of its contrast class, divided by that over the others.
 
     It is NaN where either mean is not positive, as in a bucket of noise.

@@ -19,6 +19,7 @@ Region = Annotated[tuple[Ppm, Ppm], AfterValidator(_ascending)]
 
 _BLOOD = {
     "landmarks": ("glucose", "alanine"),
+    "table_landmarks": ("glucose", "alanine"),
     "ppm_range": (0.5, 9.0),
     "exclude": ((4.5, 5.1), (5.5, 6.0)),
     "max_shift": 0.004,
@@ -26,6 +27,7 @@ _BLOOD = {
 }
 _URINE = {
     "landmarks": ("tsp", "creatinine"),
+    "table_landmarks": ("creatinine",),
     "ppm_range": (0.5, 9.5),
     "exclude": ((4.5, 6.1),),
     "max_shift": 0.02,
@@ -38,7 +40,9 @@ class Options(LayerOptions):
 
     experiment: str | None = None
     processing: int | None = Field(None, ge=0)
+    id_from: Literal["folder", "parent", "path", "title"] | None = None
     from_fid: bool = False
+    baseline: Literal["stiff", "flexible"] | None = None
 
     biofluid: Literal["serum", "plasma", "urine"] = "serum"
     reference: Literal["glucose", "alanine", "tsp", "creatinine", "none"] | None = None
@@ -46,13 +50,14 @@ class Options(LayerOptions):
     exclude: tuple[Region, ...] | None = None
     max_shift: float | None = Field(None, ge=0, le=0.05)
     bucket_width: float | None = Field(None, ge=0.0005, le=0.5)
-    normalisation: Literal["pqn", "total", "none"] | None = None
+    normalisation: Literal["pqn", "peak_pqn", "total", "none"] | None = None
     transform: Literal["glog", "sqrt", "none"] = "glog"
-    scaling: Literal["unit", "pareto", "centre"] = "unit"
+    scaling: Literal["unit", "pareto", "centre"] | None = None
     shifts: Path | None = None
 
     feature_keys: ClassVar[frozenset[str]] = frozenset(
-        {*_BLOOD, "biofluid", "reference", "normalisation", "transform", "scaling", "shifts"} - {"landmarks"}
+        {"biofluid", "reference", "ppm_range", "exclude", "max_shift", "bucket_width"}
+        | {"normalisation", "transform", "scaling", "shifts"}
     )
 
     def bucketing(self) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import correlate1d, maximum_filter1d
 
 from oncoflow.assays.nmr.axis import Axis, averaged
 
@@ -23,18 +24,20 @@ class Landmark(NamedTuple):
     line: Line
     witness: Line | None
     reach: float
+    sharpness: float = 0.04
 
 
-_LACTATE = Line(1.323, 0.0116, 0.004)
 LANDMARKS = {
-    "glucose": Landmark("the glucose doublet", Line(5.233, 0.0062, 0.0025), _LACTATE, 0.15),
-    "alanine": Landmark("the alanine doublet", Line(1.476, 0.012, 0.004), _LACTATE, 0.12),
-    "tsp": Landmark("the TSP singlet", Line(0.0), None, 0.2),
-    "creatinine": Landmark("the creatinine singlet", Line(3.048), Line(4.06, blur=0.006), 0.12),
+    "glucose": Landmark("the glucose doublet", Line(5.233, 0.0062, 0.0025), None, 0.15),
+    "alanine": Landmark("the alanine doublet", Line(1.476, 0.012, 0.003), Line(1.323, 0.0116, 0.003), 0.12),
+    # Bound to albumin, TSP is a broad line.
+    "tsp": Landmark("the TSP singlet", Line(0.0, blur=0.008), None, 0.2, sharpness=0.0),
+    "creatinine": Landmark("the creatinine singlet", Line(3.048), Line(4.06), 0.12),
 }
 # In multiples of the median response nearby. Pure noise reaches about five.
 _PROMINENCE = 8.0
 _FLANK = 0.04
+_STEP = 0.001
 
 
 def regions_read(landmarks: Sequence[str]) -> list[tuple[float, float]]:
@@ -57,36 +60,40 @@ def reference_offsets(spectra: np.ndarray, axis: Axis, landmarks: Sequence[str])
 
 
 def _locate(spectra: np.ndarray, axis: Axis, landmark: Landmark) -> np.ndarray:
-    step = 0.001
-    count = round(landmark.reach / step)
-    trials = np.arange(-count, count + 1) * step
-    response = _response(spectra, axis, landmark.line, trials)
-    possible = response > _PROMINENCE * _typical(response)
+    count = round(landmark.reach / _STEP)
+    response, relief = _response(spectra, axis, landmark.line, count)
+    possible = response > _PROMINENCE * row_medians(np.abs(response))[:, None]
+    # The top of a broad lipid signal is prominent too, but it is not sharp.
+    possible &= response > landmark.sharpness * relief
+    beside = np.pad(response, ((0, 0), (1, 1)), constant_values=np.inf)
+    possible &= (response >= beside[:, :-2]) & (response >= beside[:, 2:])
+    strength = response
     if landmark.witness is not None:
-        witness = _response(spectra, axis, landmark.witness, trials)
-        possible &= witness > np.maximum(2 * _typical(witness), 0.05 * response)
-    possible &= (response >= np.roll(response, 1, axis=1)) & (response >= np.roll(response, -1, axis=1))
-    position = summit(np.nan_to_num(response), np.where(possible, response, 0).argmax(axis=1))
-    return np.where(possible.any(axis=1), trials[0] + position * step, np.nan)
+        witness = np.nan_to_num(_response(spectra, axis, landmark.witness, count)[0])
+        witness = maximum_filter1d(witness, 21, axis=1)
+        possible &= witness > 0.2 * response
+        # The weaker of the pair decides, and the landmark itself where the witness is the same.
+        strength = np.minimum(response, witness) + 0.01 * response
+    position = summit(np.nan_to_num(response), np.where(possible, strength, 0).argmax(axis=1))
+    return np.where(possible.any(axis=1), (position - count) * _STEP, np.nan)
 
 
-def _response(spectra: np.ndarray, axis: Axis, line: Line, trials: np.ndarray) -> np.ndarray:
-    """A matched filter that ignores level and slope, at each trial offset; NaN where data are lacking."""
-    step = trials[1] - trials[0]
-    blur = max(line.blur, axis.step * 0.6)
-    width = blur + line.splitting / 2
-    taps = round(4 * width / step)
-    distance = np.arange(-taps, taps + 1) * step
-    peak = np.exp(-0.5 * ((np.abs(distance) - line.splitting / 2) / blur) ** 2)
-    surround = np.exp(-0.5 * (distance / (2 * width)) ** 2)
-    kernel = peak / peak.sum() - surround / surround.sum()
-    centres = line.ppm + trials[0] + np.arange(-taps, len(trials) + taps) * step
-    window = averaged(spectra, axis, Axis(centres - step / 2, centres + step / 2))
-    return np.einsum("stk,k->st", np.lib.stride_tricks.sliding_window_view(window, len(kernel), 1), kernel)
+def _response(spectra: np.ndarray, axis: Axis, line: Line, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """A matched filter, blind to a curved background, up to `count` steps either way; NaN without data.
 
-
-def _typical(response: np.ndarray) -> np.ndarray:
-    return row_medians(np.abs(response))[:, None]
+    Also how far the spectrum stands above its lowest point nearby.
+    """
+    blur = max(line.blur, axis.step / 2)
+    taps = round(4 * (blur + line.splitting / 2) / _STEP)
+    distance = np.linspace(-1, 1, 2 * taps + 1)
+    peak = np.exp(-0.5 * ((np.abs(distance) * taps * _STEP - line.splitting / 2) / blur) ** 2)
+    taper = np.cos(distance * np.pi / 2)
+    background = np.polyval(np.polyfit(distance, peak, 2, w=taper), distance)
+    kernel = (peak - background) * taper**2 / peak.sum()
+    centres = line.ppm + np.arange(-count - taps, count + taps + 1) * _STEP
+    window = averaged(spectra, axis, Axis(centres - _STEP / 2, centres + _STEP / 2))
+    relief = window - np.fmin.reduce(window, axis=1, keepdims=True)
+    return correlate1d(window, kernel, axis=1)[:, taps:-taps], relief[:, taps:-taps]
 
 
 def row_medians(values: np.ndarray) -> np.ndarray:
