@@ -1,0 +1,169 @@
+"""Reading the rows of a text table into a grid, block by block, on all cores."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import NamedTuple
+
+import numba
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oncoflow.errors import InputError
+from oncoflow.notices import notify
+from oncoflow.tables import limits, scanner
+from oncoflow.tables.grid import UNDETECTED, Cells, Grid, interpret
+from oncoflow.tables.layout import ILLUMINA, MWTAB, Layout, open_quote, uneven_row
+from oncoflow.tables.streams import line_too_long, not_utf8
+
+BLOCK_BYTES = 2 * limits.MB
+
+
+class _Part(NamedTuple):
+    numbers: np.ndarray
+    cells: Cells
+    shapes: np.ndarray
+    lines: int
+    outcome: int
+
+
+def read_grid(layout: Layout, verbatim: list[int], dtype: type) -> Grid:
+    """All rows under the header. A row of another length is refused, unless it is a note."""
+    source, width = layout.source, len(layout.header)
+    is_verbatim = np.isin(np.arange(width), verbatim)
+    blocks, cells, lines, notes = [], [], [], []
+    line, height = layout.skipped_lines + 1, 0
+    for part in _in_order(partial(_convert, layout, is_verbatim, dtype), _blocks(layout)):
+        is_note = _check_rows(layout, part, line)
+        if is_note.any():
+            notes.extend(part.shapes[is_note, 0] + line)
+            part = _without(part, is_note)
+        blocks.append(part.numbers)
+        cells.append(part.cells._replace(rows=part.cells.rows + height))
+        lines.append(part.shapes[:, 0] + line)
+        line, height = line + part.lines, height + len(part.numbers)
+        limits.check_shape(source.where, height, width)
+    if not height:
+        advice = " Sequencing series keep their values in supplementary files." if layout.section else ""
+        raise InputError(f"{source.where} has a header but no rows.{advice}")
+    if notes:
+        notify(f"{source.path.name}: skipped {len(notes)} line(s) of notes, from line {notes[0]}.")
+    row_lines = np.concatenate(lines)
+    return Grid(
+        where=source.where,
+        header=layout.header,
+        blocks=blocks,
+        cells=Cells.joined(cells),
+        verbatim=verbatim,
+        place=lambda row: source.place(row_lines[row]),
+        style=layout.style,
+    )
+
+
+def _in_order(convert: Callable[[bytes], _Part], blocks: Iterator[bytes]) -> Iterator[_Part]:
+    """Convert on a pool while the next blocks are read, holding only a few at a time."""
+    workers = numba.get_num_threads()
+    pending: deque[Future[_Part]] = deque()
+    with ThreadPoolExecutor(workers) as pool:
+        for block in blocks:
+            pending.append(pool.submit(convert, block))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def _blocks(layout: Layout) -> Iterator[bytes]:
+    """The table's bytes, cut at line ends, as far as the line that ends its section."""
+    section = layout.section
+    end = re.compile(rf'[\r\n]"?(?:{section.end})'.encode()) if section else None
+    with layout.source.open() as stream:
+        stream.read(layout.skipped_bytes)
+        held = b""
+        while True:
+            fresh = stream.read(max(BLOCK_BYTES, len(held)))
+            cut = _last_row_end(fresh) if fresh else 0
+            if fresh and not cut:
+                held += fresh
+                if len(held) > limits.LINE_CHARACTERS:
+                    raise line_too_long(layout.source.where)
+                continue
+            block, held = b"".join([held, memoryview(fresh)[:cut] if fresh else b"\n"]), fresh[cut:]
+            if end and (found := end.search(b"\n" + block)):
+                yield block[: found.start()] + b"\n"
+                return
+            yield block
+            if not fresh:
+                break
+    if section and section != ILLUMINA:
+        raise InputError(
+            f"{layout.source.where} is truncated: its table has no closing line. Download it again."
+        )
+
+
+def _last_row_end(chunk: bytes) -> int:
+    """The position after the last line end that is neither within quotes nor half of a CRLF; 0 if none."""
+
+    def before(stop: int) -> int:
+        newline = chunk.rfind(b"\n", 0, stop)
+        return max(newline, chunk.rfind(b"\r", newline + 1, stop - 1)) + 1
+
+    last = cut = before(len(chunk))
+    # Quoted cells of several lines are rare: go back to a line that has no quote left open.
+    for _ in range(50):
+        start = before(max(cut - 1, 1))
+        if not cut or chunk.count(b'"', start, cut) % 2 == 0:
+            return cut or last
+        cut = start
+    return last
+
+
+def _convert(layout: Layout, is_verbatim: np.ndarray, dtype: type, block: bytes) -> _Part:
+    found = scanner.scan(
+        block, layout.delimiter, layout.style.decimal, is_verbatim, exact=dtype != np.float32
+    )
+    try:
+        found.texts.validate(full=True)
+    except pa.ArrowInvalid:
+        raise not_utf8(layout.source.where) from None
+    flat = found.numbers.reshape(-1)
+    in_finished_row = found.places < flat.size
+    long, other = found.is_long & in_finished_row, ~found.is_long & in_finished_row
+    flat[found.places[long]] = found.texts.filter(pa.array(long)).cast(pa.float64()).to_numpy()
+    texts, places = pc.utf8_trim_whitespace(found.texts.filter(pa.array(other))), found.places[other]
+    kinds, flat[places] = interpret(texts, layout.style)
+    rows, columns = np.divmod(places, len(is_verbatim))
+    cells = Cells(rows, columns, kinds, texts).only((kinds >= UNDETECTED) | is_verbatim[columns])
+    with np.errstate(over="ignore"):
+        return _Part(found.numbers.astype(dtype), cells, found.shapes, found.lines, found.outcome)
+
+
+def _check_rows(layout: Layout, part: _Part, line: int) -> np.ndarray:
+    """Which rows are notes: lines of a few words, without numbers, between or below the rows."""
+    width, place = len(layout.header), layout.source.place
+    starts, counts, extents = part.shapes.T
+    is_note = counts < width
+    is_note[is_note] = np.isnan(part.numbers[is_note, 1:]).all(axis=1)
+    cells = part.cells.only(is_note[part.cells.rows] & (part.cells.columns == 0))
+    # A single word could be an id whose values were cut off.
+    is_note[cells.rows] = [" " in text or text.startswith("#") for text in cells.texts.to_pylist()]
+    # The Workbench leaves off the empty cells at the end of a row.
+    is_short = (counts < width) & ~is_note & (layout.section != MWTAB)
+    for row in np.flatnonzero(is_short | (extents > width))[:1]:
+        raise uneven_row(place(starts[row] + line), counts[row] if is_short[row] else extents[row], width)
+    if part.outcome == scanner.OPEN_QUOTE:
+        raise open_quote(place(part.lines + line))
+    if part.outcome == scanner.TOO_MANY_ROWS:
+        raise InputError(
+            f"{place(part.lines + line)}: most rows are far shorter than the header. Is it one table?"
+        )
+    return is_note
+
+
+def _without(part: _Part, dropped: np.ndarray) -> _Part:
+    cells = part.cells.only(~dropped[part.cells.rows])
+    cells = cells._replace(rows=cells.rows - np.cumsum(dropped)[cells.rows])
+    return part._replace(numbers=part.numbers[~dropped], cells=cells, shapes=part.shapes[~dropped])

@@ -1,0 +1,156 @@
+"""The matrices that public archives and counting programs write, recognised by their headers."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from oncoflow.errors import InputError
+from oncoflow.notices import notify
+from oncoflow.tables.folders import sample_name
+from oncoflow.tables.grid import Grid
+from oncoflow.tables.orientation import Axis
+from oncoflow.tables.sheet import read_sheet
+
+# Files of one sample: the column of ids, the column of values, and the column of names if there is one.
+_ONE_SAMPLE = [
+    ("gene_id", "unstranded", "gene_name"),  # GDC STAR
+    ("gene", "unstranded", None),  # GDC STAR before data release 32
+    ("gene_id", "expected_count", None),  # RSEM
+    ("name", "numreads", None),  # Salmon
+    ("target_id", "est_counts", None),  # kallisto
+    ("composite element ref", "beta_value", None),  # GDC methylation before SeSAMe
+]
+_TCGA_QUANTITIES = ("beta_value", "raw_count", "raw_counts", "read_count", "normalized_count")
+_FEATURE_COUNTS = ["geneid", "chr", "start", "end", "strand", "length"]
+_MAF_NAME = "metabolite_identification"
+_MAF_LAST = "smallmolecule_abundance_std_error_sub"
+_MAF_KEYS = ("chemical_shift", "mass_to_charge", "retention_time")
+
+# The columns that the formats below ask for by name, which must therefore be read as text.
+NAMED_COLUMNS = {*(ids for ids, _, _ in _ONE_SAMPLE), "gene_name", "geneid", _MAF_NAME, *_MAF_KEYS}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to take a grid: a label for each row and column, '' for those that the format says to skip.
+
+    `names` gives features, by label, the names that people know them by.
+    """
+
+    samples_in: Axis
+    row_labels: list[str]
+    column_labels: list[str]
+    names: dict[str, str] = field(default_factory=dict)
+    skipped_rows: tuple[int, ...] = ()
+    missing_code: float | None = None
+
+
+def known_format(grid: Grid, path: Path, known: Collection[str]) -> Plan | None:
+    """The plan for a format that says by itself where everything is."""
+    header = [name.lower() for name in grid.header[:50]]
+    if header[:4] == ["id", "filename", "md5", "size"]:
+        raise InputError(f"{path} is a GDC manifest, which only lists files. Name the folder of downloads.")
+    if not any(grid.header):
+        return _headerless(grid, path, known)
+    if header[0] == "hybridization ref":
+        return _legacy_tcga(grid)
+    if header[:6] == _FEATURE_COUNTS:
+        return Plan("columns", grid.column(0), [""] * 6 + _alignment_names(grid.header[6:], known))
+    if _MAF_NAME in header and _MAF_LAST in header:
+        return _metabolite_assignments(grid, header)
+    for ids, values, names in _ONE_SAMPLE:
+        if ids in header and values in header:
+            labels = grid.column(header.index(ids))
+            named = (
+                dict(zip(labels, grid.column(header.index(names)), strict=True)) if names in header else {}
+            )
+            return _one_sample(grid, header.index(values), labels, sample_name(path, known), named)
+    return None
+
+
+def _one_sample(grid: Grid, column: int, labels: list[str], sample: str, names: dict[str, str]) -> Plan:
+    return Plan("columns", labels, [sample if at == column else "" for at in range(len(grid.header))], names)
+
+
+def _headerless(grid: Grid, path: Path, known: Collection[str]) -> Plan:
+    """HTSeq and SeSAMe write two columns; STAR writes four, of which the unstranded counts come first."""
+    labels = grid.column(0)
+    if len(grid.header) != 2 and labels[0] != "N_unmapped":
+        raise InputError(
+            f"{path} starts with the values of {labels[0]!r}. Add a header that names the samples."
+        )
+    return _one_sample(grid, 1, labels, sample_name(path, known), {})
+
+
+def _legacy_tcga(grid: Grid) -> Plan | None:
+    """A barcode over each of a sample's columns, and a second header that says what each holds."""
+    quantities = [name.lower() for name in grid.row(0)]
+    wanted = next((quantity for quantity in _TCGA_QUANTITIES if quantity in quantities), None)
+    if wanted is None:
+        return None
+    samples = [
+        name if quantity == wanted else "" for name, quantity in zip(grid.header, quantities, strict=True)
+    ]
+    return Plan("columns", grid.column(0), samples, skipped_rows=(0,))
+
+
+def _alignment_names(paths: list[str], known: Collection[str]) -> list[str]:
+    """featureCounts heads each column with a path: the file names the sample, or else its folder does."""
+    if not set(paths).isdisjoint(known):
+        return paths
+    files = [PurePosixPath(path.replace("\\", "/")) for path in paths]
+    for names in ([sample_name(file, known) for file in files], [file.parent.name for file in files]):
+        if len(set(names)) == len(paths):
+            return names
+    return paths
+
+
+def _metabolite_assignments(grid: Grid, header: list[str]) -> Plan:
+    """An ISA-Tab MAF. Names repeat and may be blank, so the shift, or mass and retention time, are added."""
+    names = grid.column(header.index(_MAF_NAME))
+    keys = [grid.column(header.index(key)) for key in _MAF_KEYS if key in header]
+    positions = [" ".join(filter(None, row)) for row in zip(*keys, strict=True)] or [""] * len(names)
+    if "chemical_shift" in header and all(positions) and len(set(positions)) == len(positions):
+        labels = positions
+    else:
+        counts = Counter(names)
+        labels = [
+            name if name and counts[name] == 1 else f"{name} {position}".strip() or "unknown"
+            for name, position in zip(names, positions, strict=True)
+        ]
+    labels = numbered_repeats(labels, grid.where)
+    first = header.index(_MAF_LAST) + 1
+    return Plan("columns", labels, [""] * first + grid.header[first:], dict(zip(labels, names, strict=True)))
+
+
+def numbered_repeats(labels: list[str], where: str) -> list[str]:
+    """Tell apart the features of a deposited study that share a name, which its users cannot mend."""
+    seen: Counter[str] = Counter()
+    distinct = []
+    for label in labels:
+        seen[label] += 1
+        distinct.append(f"{label} ({seen[label]})" if label and seen[label] > 1 else label)
+    if distinct != labels:
+        notify(f"{Path(where).name}: features that share a name were kept apart by numbering them.")
+    return distinct
+
+
+def peak_table(path: Path) -> dict[str, str]:
+    """The features of a Data and Peak workbook, and their names."""
+    peaks = read_sheet(path, worksheet="Peak")
+    if "Name" not in peaks:
+        return {}
+    peaks = peaks.dropna(subset="Name")
+    return dict(zip(peaks["Name"], peaks.get("Label", peaks["Name"]).fillna(""), strict=True))
+
+
+def with_detection_owners(header: list[str]) -> list[str]:
+    """GEO's processed tables head every other column 'Detection Pval': name each after the one before it."""
+    return [
+        f"{header[at - 1]} Detection Pval"
+        if at and re.fullmatch(r"(?i)detection[ ._]?p.{0,9}", name)
+        else name
+        for at, name in enumerate(header)
+    ]

@@ -1,0 +1,103 @@
+"""A table as numbers, with its few other cells kept beside them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oncoflow.tables.spelling import BELOW_DETECTION, NO_MEASUREMENT, NumberStyle
+
+NUMBER, GAP, UNDETECTED, WORD = range(4)
+
+
+class Cells(NamedTuple):
+    """Cells whose text is kept. Each is of one of the four kinds above."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    kinds: np.ndarray
+    texts: pa.Array
+
+    def only(self, kept: np.ndarray) -> "Cells":
+        return Cells(self.rows[kept], self.columns[kept], self.kinds[kept], self.texts.filter(pa.array(kept)))
+
+    @staticmethod
+    def joined(parts: Sequence["Cells"]) -> "Cells":
+        rows, columns, kinds, texts = zip(*parts, strict=True)
+        text = pa.concat_arrays([part.cast(pa.large_string()) for part in texts])
+        return Cells(np.concatenate(rows), np.concatenate(columns), np.concatenate(kinds), text)
+
+
+def interpret(texts: pa.Array, style: NumberStyle) -> tuple[np.ndarray, np.ndarray]:
+    """The kind of each stripped cell, and its value, which is NaN for all but numbers."""
+
+    def holds(test: pa.Array) -> np.ndarray:
+        return test.to_numpy(zero_copy_only=False)
+
+    lowered = pc.utf8_lower(texts)
+    kinds, values = np.full(len(texts), WORD, np.int8), np.full(len(texts), np.nan)
+    kinds[holds(pc.is_in(lowered, pa.array(sorted(NO_MEASUREMENT))))] = GAP
+    kinds[holds(pc.is_in(lowered, pa.array(sorted(BELOW_DETECTION))))] = UNDETECTED
+    numeric = pc.match_substring_regex(lowered, f"^(?:{style.pattern}|[+-]?inf(?:inity)?)$")
+    plain = pc.replace_substring_regex(lowered.filter(numeric), f"^\\+|[{style.groupers}]", "")
+    plain = pc.replace_substring(pc.replace_substring(plain, style.decimal, "."), "\u2212", "-")
+    kinds[holds(numeric)], values[holds(numeric)] = NUMBER, plain.cast(pa.float64()).to_numpy()
+    return kinds, values
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows under a header. `blocks`, stacked, hold their numbers, with NaN for every other cell.
+
+    `cells` keeps every word, and every cell of the `verbatim` columns, which may hold ids such as 007.
+    `place` names a row in a message.
+    """
+
+    where: str
+    header: list[str]
+    blocks: list[np.ndarray]
+    cells: Cells
+    verbatim: list[int]
+    place: Callable[[int], str]
+    style: NumberStyle = NumberStyle()  # noqa: RUF009
+
+    @cached_property
+    def height(self) -> int:
+        return sum(map(len, self.blocks))
+
+    @cached_property
+    def words(self) -> Cells:
+        return self.cells.only(self.cells.kinds == WORD)
+
+    def column(self, position: int) -> list[str]:
+        """The text of a verbatim column, '' where blank."""
+        cells = self.cells.only(self.cells.columns == position)
+        texts = np.full(self.height, "", dtype=object)
+        texts[cells.rows] = cells.texts.to_numpy(zero_copy_only=False)
+        return texts.tolist()
+
+    def row(self, position: int) -> list[str]:
+        """The words of a row, '' for its other cells."""
+        cells = self.words.only(self.words.rows == position)
+        texts = np.full(len(self.header), "", dtype=object)
+        texts[cells.columns] = cells.texts.to_numpy(zero_copy_only=False)
+        return texts.tolist()
+
+    def numbers(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """A copy of the numbers in the rows and columns that two masks mark."""
+        chosen = np.flatnonzero(columns)
+        taken = np.empty((np.count_nonzero(rows), len(chosen)), self.blocks[0].dtype)
+        if not taken.size:
+            return taken
+        span = slice(chosen[0], chosen[-1] + 1) if chosen[-1] - chosen[0] < len(chosen) else chosen
+        start = filled = 0
+        for block in self.blocks:
+            wanted = rows[start : start + len(block)]
+            part = block[:, span] if wanted.all() else block[wanted][:, span]
+            taken[filled : filled + len(part)] = part
+            start, filled = start + len(block), filled + len(part)
+        return taken

@@ -1,0 +1,297 @@
+"""Finding the table in a text file or worksheet: its separator, header, end and style of numbers."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice, takewhile
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from oncoflow.errors import InputError
+from oncoflow.notices import notify
+from oncoflow.tables import limits
+from oncoflow.tables.spelling import NumberStyle, is_word, looks_numeric, number_style
+from oncoflow.tables.streams import bounded_lines, open_bytes, plain_name
+from oncoflow.tables.vocabulary import is_feature_id
+from oncoflow.tables.workbook import WORKBOOK_SUFFIXES, worksheet_text
+
+_PREVIEW_LINES = 300
+_PREVIEW_CHARACTERS = 200_000
+_PREAMBLE_LINES = 100_000
+
+_OUT_OF_SCOPE = {
+    "Illumina IDAT file": (".idat", "Make betas with SeSAMe or minfi first."),
+    "Affymetrix CEL file": (".cel", "Normalise the arrays and export a matrix first."),
+    "file of sequencing reads": (".bam .cram .sam .fastq .fq", "Count the reads first."),
+    "R data file": (".rds .rda .rdata", "Export it with write.csv."),
+    "spreadsheet of an older or other kind": (".xls .xlsb .ods .numbers", "Save it as .xlsx or CSV."),
+    "raw mass spectrum": (".mzml .mzxml .raw .cdf", "Pick peaks and export a table first."),
+    "single-cell or sparse matrix": (".mtx .loom .h5", "Export a row for each sample as h5ad or CSV."),
+    "single NMR spectrum": (".nmrml .dx .jdx .jcamp", "Give its folder to a layer of kind nmr."),
+    "JSON, XML or HTML document": (".json .xml .html", "Export the table as CSV or TSV."),
+}
+
+
+class Section(NamedTuple):
+    """A format that wraps its table in other text: how the file starts, and the lines around the table."""
+
+    name: str
+    opening: str
+    begin: str
+    end: str
+
+
+GEO = Section("GEO series matrix", r"!Series_", r"!series_matrix_table_begin", r"!series_matrix_table_end")
+MWTAB = Section(
+    "mwTab file", r"#METABOLOMICS WORKBENCH", r"(MS|NMR)_\w+_DATA_START", r"(MS|NMR)_\w+_DATA_END"
+)
+ILLUMINA = Section("Illumina file", r"\[Head|Illumina\b.{1,3}Inc", r"\[(Data|Assay)\]", r"\[[\w ]+\]")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Bytes that hold a table: a file's own, or a worksheet's text. `where` names it in messages."""
+
+    path: Path
+    where: str
+    content: bytes | None = None
+
+    def open(self) -> AbstractContextManager[IO[bytes]]:
+        return open_bytes(self.path) if self.content is None else io.BytesIO(self.content)
+
+    @contextmanager
+    def lines(self) -> Iterator[Iterator[str]]:
+        """Each line with its own line end and any byte-order mark, so that its bytes can be counted."""
+        with self.open() as stream, io.TextIOWrapper(stream, encoding="utf-8", newline="") as text:
+            yield bounded_lines(text, self.where)
+
+    def place(self, line: int) -> str:
+        return f"{self.where}, {'line' if self.content is None else 'row'} {line}"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a table lies in its source. Its rows start after `skipped_lines`, which are `skipped_bytes` long."""
+
+    source: Source
+    delimiter: str
+    header: list[str]
+    preview: list[list[str]]
+    skipped_lines: int
+    skipped_bytes: int
+    style: NumberStyle
+    section: Section | None
+
+
+def source_of(path: Path, worksheet: str | None = None) -> Source:
+    suffix = plain_name(path).suffix.lower()
+    for kind, (suffixes, advice) in _OUT_OF_SCOPE.items():
+        if suffix in suffixes.split():
+            raise InputError(f"{path} is not read as a table: it is named as a {kind}. {advice}")
+    if suffix in WORKBOOK_SUFFIXES:
+        name, content = worksheet_text(path, worksheet)
+        return Source(path, f"{path} (worksheet {name})", content)
+    return Source(path, str(path))
+
+
+def section_of(source: Source) -> Section | None:
+    with source.lines() as lines:
+        first = next((line for line in islice(lines, 20) if line.strip("\ufeff \t\r\n,;")), "")
+    return next(
+        (kind for kind in (GEO, MWTAB, ILLUMINA) if re.match(kind.opening, first.lstrip('\ufeff "'))), None
+    )
+
+
+def marks(pattern: str, line: str) -> bool:
+    """Whether a line is the one that begins or ends a section's table."""
+    return re.match(rf'"?(?:{pattern})"?[\s,;"]*$', line) is not None
+
+
+def find_layout(source: Source, *, may_lack_header: bool = False) -> Layout:
+    """Lay out a table from its first lines. A file of one sample's values may lack a header."""
+    section = section_of(source)
+    skipped_lines, skipped_bytes, head = _head(source, section)
+    texts = [line.removeprefix("\ufeff") for line in head]
+    delimiter = "\t" if source.content is not None else _delimiter(texts)
+    limits.check_shape(source.where, 1, max(line.count(delimiter) for line in texts))
+    rows = list(records(_without_comments(texts, delimiter), delimiter, source, skipped_lines))
+    if not rows:
+        raise InputError(f"{source.where} has no table in it.")
+    at = _header_position(rows)
+    if at:
+        notify(f"{source.path.name}: skipped {at} line(s) above the header, from {rows[0].cells[0][:40]!r}.")
+    below = [row.cells for row in rows[at + 1 :]]
+    if may_lack_header and _is_data(rows[at].cells):
+        header, below, body_start = (
+            [""] * _extent(rows[at].cells),
+            [rows[at].cells, *below],
+            rows[at].first - 1,
+        )
+    else:
+        header, body_start = _header(rows[at].cells, below), rows[at].last
+    cells = chain.from_iterable(row[1 :: 1 + len(row) // 500] for row in below)
+    return Layout(
+        source=source,
+        delimiter=delimiter,
+        header=header,
+        preview=below,
+        skipped_lines=body_start,
+        skipped_bytes=skipped_bytes + sum(len(line.encode()) for line in head[: body_start - skipped_lines]),
+        style=number_style(islice(cells, 10_000), delimiter),
+        section=section,
+    )
+
+
+class Record(NamedTuple):
+    """A row's stripped cells, and the numbers of its first and last lines."""
+
+    cells: list[str]
+    first: int
+    last: int
+
+
+def records(lines: Iterator[str], delimiter: str, source: Source, skipped_lines: int) -> Iterator[Record]:
+    """The rows that are not blank."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    last = skipped_lines
+    try:
+        for row in reader:
+            first, last = last + 1, skipped_lines + reader.line_num
+            cells = list(map(str.strip, row))
+            if any(cells):
+                yield Record(cells, first, last)
+    except csv.Error:
+        raise open_quote(source.place(last + 1)) from None
+
+
+def open_quote(place: str) -> InputError:
+    return InputError(
+        f"{place}: a cell runs on over other rows. Close or remove the quotation mark that starts it."
+    )
+
+
+def uneven_row(place: str, cells: int, width: int) -> InputError:
+    cause = (
+        "The file is truncated or a cell was lost. Download it again, or write NA for a missing value."
+        if cells < width
+        else "A cell holds an unquoted separator or decimal comma, or a column lacks a name. Mend the line."
+    )
+    return InputError(f"{place} has {cells} cell(s) where the header has {width}. {cause}")
+
+
+def _head(source: Source, section: Section | None) -> tuple[int, int, list[str]]:
+    """The lines and bytes before a section's table, and the first lines from there on."""
+    skipped_lines = skipped_bytes = size = filled = 0
+    head = []
+    with source.lines() as lines:
+        if section:
+            for line in islice(lines, _PREAMBLE_LINES):
+                skipped_lines, skipped_bytes = skipped_lines + 1, skipped_bytes + len(line.encode())
+                if marks(section.begin, line):
+                    break
+            else:
+                raise InputError(
+                    f"{source.where} is a {section.name} without a table of values. It is truncated, "
+                    "or the study keeps its values in a separate file: name that one."
+                )
+            lines = takewhile(lambda line: not marks(section.end, line), lines)
+        for line in islice(lines, _PREAMBLE_LINES):
+            if "\0" in line:
+                raise InputError(
+                    f"{source.where} is not UTF-8 text. Save it as 'CSV UTF-8', or mend its suffix."
+                )
+            head.append(line)
+            size += len(line)
+            filled += bool(line.strip(" \t\r\n,;")) and line[0] != "#"
+            enough = filled >= _PREVIEW_LINES or (size > _PREVIEW_CHARACTERS and filled >= 6)
+            if enough or size > limits.LINE_CHARACTERS:
+                break
+    if not head:
+        raise InputError(f"{source.where} is empty.")
+    if re.match(r"\ufeff?\s*(<!doctype|<html|<\?xml|version https://git-lfs)", head[0], re.IGNORECASE):
+        raise InputError(
+            f"{source.where} holds a web page, XML or a Git LFS pointer, not a table. Download it again."
+        )
+    return skipped_lines, skipped_bytes, head
+
+
+def _delimiter(lines: list[str]) -> str:
+    """The separator that splits the most lines alike."""
+    filled = [line.strip(" \r\n") for line in lines if line.strip()]
+    bare = [re.sub(r'"[^"]*"', "q", line) for line in [line for line in filled if line[0] != "#"] or filled]
+    if 2 * sum("\t" in line.strip() for line in bare) > len(bare):
+        return "\t"
+
+    def agreement(counts: list[int]) -> int:
+        tally = Counter(filter(None, counts))
+        # R's header is one cell short.
+        return max((tally[count] + min(tally[count - 1], 1) for count in tally), default=0)
+
+    scores = {mark: agreement([line.count(mark) for line in bare]) for mark in "\t;,|"}
+    best = max(scores, key=scores.__getitem__)
+    if 2 * scores[best] <= len(bare) and agreement([len(line.split()) - 1 for line in bare]) >= max(
+        len(bare) - 1, 2
+    ):
+        return " "
+    return best
+
+
+def _without_comments(lines: list[str], delimiter: str) -> Iterator[str]:
+    """Blank the comments above the table, except one that is its header, as in '#id<tab>gene'."""
+    start = next(
+        (at for at, line in enumerate(lines) if line.strip() and line.lstrip('"')[:1] != "#"), len(lines)
+    )
+    if 0 < start < len(lines):
+        above, below = lines[start - 1], lines[start]
+        alike = above.count(delimiter) == below.count(delimiter) > 0
+        has_numbers = any(looks_numeric(cell.strip()) for cell in below.split(delimiter, 50))
+        start -= alike and (has_numbers or not above.lstrip('"').startswith(("# ", "##")))
+    # Where every line starts with '#', that is how the ids are spelled.
+    start *= start < len(lines)
+    return chain(["\n"] * start, lines[start:])
+
+
+def _extent(cells: list[str]) -> int:
+    return next((at for at in range(len(cells), 0, -1) if cells[at - 1]), 0)
+
+
+def _header_position(rows: list[Record]) -> int:
+    """The first row that spans the table. Titles and notes above it are narrower."""
+    width = sorted(_extent(row.cells) for row in rows)[-2:][0]
+    margin = min(next(at for at, cell in enumerate(row.cells) if cell) for row in rows)
+    for at, row in enumerate(rows[:-1]):
+        filled, extent = sum(map(bool, row.cells)), _extent(row.cells)
+        if extent >= width and (2 * filled > width - margin or not row.cells[margin]):
+            return at
+        if 2 * filled > width - margin and not _is_title(row, rows[at + 1 :]):
+            return at
+    return 0
+
+
+def _is_title(row: Record, below: list[Record]) -> bool:
+    """Whether a row that is a little short is a title, rather than R's header or one with unnamed columns."""
+    if below[0].first > row.last + 1 and not all(
+        after.first > row.last + 1 + 2 * at for at, after in enumerate(below)
+    ):
+        return True
+    pairs = zip(below[0].cells[:50], below[-1].cells, strict=False)
+    return all(map(is_word, below[0].cells[:50])) and any(looks_numeric(last) for _, last in pairs)
+
+
+def _is_data(cells: list[str]) -> bool:
+    return is_feature_id(cells[0]) and not any(map(is_word, cells[1:]))
+
+
+def _header(cells: list[str], below: list[list[str]]) -> list[str]:
+    if len(cells[0]) > 1:
+        cells = [cells[0].lstrip("# "), *cells[1:]]
+    named = _extent(cells)
+    # R leaves out the cell above its row names, so every row is one cell longer.
+    longer = sum(len(row) == len(cells) + 1 and _extent(row) == named + 1 for row in below)
+    if below and all(len(row) != len(cells) for row in below) and 2 * longer > len(below):
+        return ["", *cells[:named]]
+    return cells[: max([named, *(min(_extent(row), len(cells)) for row in below)])]

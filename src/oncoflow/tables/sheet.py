@@ -1,0 +1,135 @@
+"""Reading a sample sheet: a table of its own, or the labels that a data file carries."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, takewhile
+from pathlib import Path
+
+import pandas as pd
+
+from oncoflow.errors import InputError, some
+from oncoflow.notices import notify
+from oncoflow.tables import binary, isatab, vocabulary
+from oncoflow.tables.folders import gdc_columns, without_repeats
+from oncoflow.tables.layout import (
+    GEO,
+    MWTAB,
+    Layout,
+    Source,
+    find_layout,
+    marks,
+    records,
+    section_of,
+    source_of,
+)
+from oncoflow.tables.spelling import is_word, looks_numeric
+from oncoflow.tables.streams import plain_name
+from oncoflow.tables.text_table import laid_out_table, read_text_table, text_frame
+
+
+def read_sheet(path: str | Path, *, worksheet: str | None = None) -> pd.DataFrame:
+    """A row for each sample. Every cell is stripped text, or NaN where it is missing.
+
+    A column without a name is called `column N`, and columns that share one are numbered `NAME (N)`.
+    """
+    path = isatab.sample_file(Path(path))
+    if plain_name(path).suffix.lower() in (*binary.PARQUET_SUFFIXES, binary.H5AD_SUFFIX):
+        return read_text_table(path)
+    source = source_of(path, worksheet)
+    section = section_of(source)
+    if section == GEO:
+        return _geo_samples(source)
+    if section == MWTAB:
+        return _mwtab_samples(source)
+    layout = find_layout(source)
+    if label_rows := _label_rows(layout):
+        rows = [
+            (row + [""] * len(layout.header))[: len(layout.header)] for row in [layout.header, *label_rows]
+        ]
+        return text_frame([row[0] for row in rows], list(zip(*rows, strict=True))[1:], layout.style)
+    sheet = laid_out_table(layout)
+    if "Sample Name" in sheet:
+        sheet = sheet.loc[:, ~sheet.columns.str.startswith(("Term Source REF", "Term Accession Number"))]
+    if {"Sentrix_ID", "Sentrix_Position"} <= set(sheet) and "Basename" not in sheet:
+        # minfi and SeSAMe name their samples so.
+        sheet = sheet.assign(Basename=sheet["Sentrix_ID"] + "_" + sheet["Sentrix_Position"])
+    return _one_row_per_sample(sheet, path) if gdc_columns(sheet) else sheet
+
+
+def _label_rows(layout: Layout) -> list[list[str]]:
+    """The rows of classes under the header of a matrix with samples in columns, as MetaboAnalyst has it."""
+
+    def is_labels(row: list[str]) -> bool:
+        named = bool(row[0]) and vocabulary.describes_samples(row[0])
+        return named or 2 * sum(map(is_word, row[1:200])) > len(row[1:200])
+
+    labels = list(takewhile(is_labels, layout.preview))
+    below = [cell for row in layout.preview[len(labels) :] for cell in row[1:200]]
+    if not labels or len(layout.header) < 4 or len(labels) > 20 or any(map(is_word, below[:1000])):
+        return []
+    # Below the labels of an ordinary sheet there may be blank cells, but no block of numbers.
+    return labels if 2 * sum(map(looks_numeric, below)) > len(below) > 0 else []
+
+
+def _one_row_per_sample(sheet: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """A GDC sheet has a row for each file, so a sample may have several."""
+    sheet, ids = without_repeats(sheet), gdc_columns(sheet)["sample id"]
+    repeated = sheet[ids].duplicated() & sheet[ids].notna()
+    if repeated.any():
+        notify(
+            f"{path.name} lists several files for {some(sheet[ids][repeated].unique())}; each is one sample."
+        )
+    return sheet[~repeated].reset_index(drop=True)
+
+
+def _preamble(source: Source, prefix: str, stop: str) -> Iterator[list[str]]:
+    """The cells of the lines that start with `prefix`, above the table."""
+    with source.lines() as lines:
+        for number, line in enumerate(takewhile(lambda line: not marks(stop, line), lines)):
+            if line.lstrip('"').startswith(prefix):
+                separator = re.search(r"[\t,;]", line)
+                delimiter = separator[0] if separator else "\t"
+                yield from (row.cells for row in records(iter([line]), delimiter, source, number))
+
+
+def _geo_samples(source: Source) -> pd.DataFrame:
+    """The !Sample_ lines. Each characteristic becomes a column, whichever line a sample has it on."""
+    lines = list(_preamble(source, "!Sample_", GEO.begin))
+    accessions = next((cells[1:] for cells in lines if cells[0] == "!Sample_geo_accession"), None)
+    if not accessions:
+        raise InputError(
+            f"{source.where} is a GEO series matrix without !Sample_geo_accession. Download it again."
+        )
+    samples = [{"geo_accession": accession} for accession in accessions if accession]
+    for heading, *cells in lines:
+        for sample, cell in zip(samples, cells, strict=False):
+            key, colon, value = cell.partition(":")
+            if not (colon and heading.startswith("!Sample_characteristics")):
+                key, value = heading.removeprefix("!Sample_"), cell
+            if cell:
+                sample.setdefault(key.strip(), value.strip())
+    return _from_mappings(samples)
+
+
+def _mwtab_samples(source: Source) -> pd.DataFrame:
+    """The SUBJECT_SAMPLE_FACTORS lines: `sample`, `subject`, each factor, and any additional data."""
+    samples = []
+    for cells in _preamble(source, "SUBJECT_SAMPLE_FACTORS", MWTAB.begin):
+        _, subject, sample, factors, additional, *_ = [*cells, "", "", "", ""]
+        pairs = [factor.partition(":") for factor in factors.split("|")]
+        pairs += [datum.partition("=") for datum in additional.split(";")]
+        described = {key.strip(): value.strip() for key, _, value in pairs}
+        described = {
+            key: value for key, value in described.items() if key not in ("", "-", "sample", "subject")
+        }
+        samples.append({"sample": sample, "subject": "" if subject == "-" else subject, **described})
+    if not samples:
+        raise InputError(
+            f"{source.where} is an mwTab file without SUBJECT_SAMPLE_FACTORS. Download it again."
+        )
+    return _from_mappings(samples)
+
+
+def _from_mappings(samples: list[dict[str, str]]) -> pd.DataFrame:
+    header = list(dict.fromkeys(chain.from_iterable(samples)))
+    return text_frame(header, [[sample.get(name, "") for name in header] for sample in samples])

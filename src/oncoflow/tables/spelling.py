@@ -1,0 +1,95 @@
+"""How numbers and missing values are spelled."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from oncoflow.errors import InputError
+
+# Compared in lower case. These are missing in any column.
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "\\n", ".", "--", "'--", "?"}
+)
+# These could be labels (ND, None, -), so they are missing only among numbers.
+NO_MEASUREMENT = MISSING | {
+    *("-", "\u2013", "\u2014", "none", "missing", "unknown", "not available", "not reported", "-nan"),
+    *("[not available]", "[not applicable]", "[unknown]", "#value!", "#div/0!", "#num!"),
+}
+BELOW_DETECTION = frozenset(
+    {"nd", "n.d.", "n.d", "n/f", "bdl", "blq", "bql", "<lod", "< lod", "<loq", "< loq", "<lloq"}
+)
+
+PLAIN_NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_NUMBER_LIKE = re.compile(r"[+\-\u2212]?[.,]?[0-9][0-9.,' \u00a0\u202f]*(?:[eE][+-]?[0-9]+)?")
+_SPACERS = " '\u00a0\u202f\u2019"
+
+
+def looks_numeric(cell: str) -> bool:
+    """Whether a cell is a number in some style."""
+    return _NUMBER_LIKE.fullmatch(cell) is not None
+
+
+def is_word(cell: str) -> bool:
+    """Whether a cell is neither a number nor missing."""
+    return not looks_numeric(cell) and cell.lower() not in NO_MEASUREMENT
+
+
+@dataclass(frozen=True)
+class NumberStyle:
+    """A table's decimal mark, and the marks that may group its thousands.
+
+    `doubt` is a cell that could be read either way, in a table with nothing to settle it.
+    """
+
+    decimal: str = "."
+    groupers: str = _SPACERS
+    doubt: str | None = None
+
+    @property
+    def pattern(self) -> str:
+        """A regular expression for a number in this style, in the syntax that Python and Arrow share."""
+        whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{self.groupers}][0-9]{{3}})+)"
+        return f"[+\u2212-]?(?:{whole}(?:[{self.decimal}][0-9]*)?|[{self.decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?"
+
+    def respelled(self, cell: str) -> str:
+        """A number with a decimal point and no grouping; any other text as it is."""
+        if not re.fullmatch(self.pattern, cell):
+            return cell
+        return re.sub(f"[{self.groupers}]", "", cell).replace(self.decimal, ".").replace("\u2212", "-")
+
+    def require_certain(self, where: str) -> None:
+        if self.doubt:
+            raise InputError(
+                f"{where}: {self.doubt!r} could have a decimal mark or a thousands separator, and no other "
+                "number settles it. Save the table with decimal points and without thousands separators."
+            )
+
+
+def number_style(cells: Iterable[str], delimiter: str) -> NumberStyle:
+    """The style that these cells show."""
+    numbers = [cell.lstrip("+-\u2212") for cell in cells if looks_numeric(cell)]
+    votes, either = {".": 0, ",": 0}, {}
+    for number in numbers:
+        last = max(votes, key=number.rfind)
+        if last not in number:
+            continue
+        if re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", number):
+            either[last] = number
+        elif number.count(last) == 1:
+            votes[last] += 1
+        elif re.fullmatch(r"[1-9][0-9]{0,2}(?:[.,][0-9]{3})+", number):
+            votes["," if last == "." else "."] += 1
+    if any(votes.values()):
+        decimal = max(votes, key=votes.__getitem__)
+        other = "," if decimal == "." else "."
+        # A table that shows both decimal marks gives no ground to take either for a separator.
+        return NumberStyle(decimal, _SPACERS + ("" if votes[other] else other))
+    native = "," if delimiter == ";" else "."
+    foreign = either.get("." if native == "," else ",")
+    if foreign is None:
+        return NumberStyle(native if either else ".")
+    # Grouping would have reached every long number, and would leave some short ones without a mark.
+    whole = [number for number in numbers if number.isdigit()]
+    if len(either) == 1 and (not whole or any(len(number) > 3 for number in whole)):
+        return NumberStyle(next(iter(either)))
+    return NumberStyle(doubt=foreign)

@@ -1,0 +1,152 @@
+"""Opening a file, compressed or not, with its faults turned into messages."""
+
+import bz2
+import gzip
+import io
+import lzma
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+from oncoflow.errors import InputError, some, suggestion
+from oncoflow.tables import limits
+
+
+def is_clutter(name: PurePath) -> bool:
+    """Whether a file in a folder or archive is one that a desktop left there."""
+    return name.name.startswith((".", "~$")) or name.name == "Thumbs.db" or "__MACOSX" in name.parts
+
+
+def _open_zstd(path: Path) -> IO[bytes]:
+    import pyarrow as pa
+
+    return pa.input_stream(path, compression="zstd")
+
+
+def _open_zipped(path: Path) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if name[-1:] != "/" and not is_clutter(PurePath(name))]
+        if len(names) != 1:
+            raise InputError(f"{path} holds {len(names)} files ({some(names)}). Unpack it and name one.")
+        return archive.open(names[0])
+
+
+_OPENERS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bgz": gzip.open,
+    ".tgz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": _open_zstd,
+    ".zip": _open_zipped,
+}
+
+# What the standard library raises for a cut, corrupt or encrypted file.
+DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
+
+
+def plain_name(path: PurePath) -> PurePath:
+    """The file's name without the suffix of its compression."""
+    return PurePath(path.stem if path.suffix.lower() in _OPENERS else path.name)
+
+
+def require(path: Path) -> None:
+    """Stop if nothing is at `path`, and offer the nearest name beside it."""
+    if path.exists():
+        return
+    beside = sorted(other.name for other in path.parent.iterdir()) if path.parent.is_dir() else []
+    raise InputError(
+        f"{path} does not exist. " + (suggestion(path.name, beside) if beside else "Check the path.")
+    )
+
+
+def damaged(where: object, error: Exception) -> InputError:
+    if isinstance(error, PermissionError):
+        return InputError(f"{where} cannot be read: permission denied. Check its owner and mode.")
+    return InputError(
+        f"{where} is truncated, damaged, or not what its suffix says ({error}). Download or save it again."
+    )
+
+
+def not_utf8(where: object) -> InputError:
+    return InputError(
+        f"{where} is not UTF-8 text. Save it again as UTF-8 (in Excel: 'CSV UTF-8', or as .xlsx)."
+    )
+
+
+class _Metered(io.RawIOBase):
+    """Counts what a stream gives, so that the limits hold for what a file unpacks to."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._given, self._packed = path, 0, path.stat().st_size
+        self._stream = _OPENERS[path.suffix.lower()](path)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._stream.readinto(buffer)
+        self._given += count
+        limits.check_unpacked_size(self._path, self._given, self._packed)
+        return count
+
+    def close(self) -> None:
+        if hasattr(self, "_stream"):
+            self._stream.close()
+        super().close()
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """The file's bytes, unpacked as its suffix says (.gz, .bz2, .xz, .zst, or a .zip of one file)."""
+    try:
+        require(path)
+        if not path.is_file():
+            raise InputError(f"{path} is not a file. Name the table itself.")
+        limits.check_unpacked_size(path, path.stat().st_size, path.stat().st_size)
+        packed = path.suffix.lower() in _OPENERS
+        with io.BufferedReader(_Metered(path)) if packed else path.open("rb") as stream:
+            yield stream
+    except UnicodeDecodeError:
+        raise not_utf8(path) from None
+    except DAMAGE as error:
+        raise damaged(path, error) from None
+
+
+@contextmanager
+def open_text(path: str | Path) -> Iterator[IO[str]]:
+    """The file's UTF-8 text, whatever its compression and line ends. Use it in a `with` block."""
+    with open_bytes(Path(path)) as stream, io.TextIOWrapper(stream, encoding="utf-8-sig") as text:
+        yield text
+
+
+def bounded_lines(text: IO[str], where: object) -> Iterator[str]:
+    """The lines of a text, refusing one past the limit before it is held whole."""
+    while line := text.readline(limits.LINE_CHARACTERS):
+        if len(line) == limits.LINE_CHARACTERS:
+            raise line_too_long(where)
+        yield line
+
+
+def line_too_long(where: object) -> InputError:
+    return InputError(
+        f"{where} has a line of more than {limits.LINE_CHARACTERS // limits.MB} MB, the limit. Is it a table?"
+    )
+
+
+@contextmanager
+def uncompressed(path: Path) -> Iterator[Path]:
+    """The file itself or, if it is compressed, a temporary plain copy, for formats that need to seek."""
+    with tempfile.TemporaryDirectory(prefix="oncoflow-") as folder:
+        plain = path
+        with open_bytes(path) as stream:
+            if path.suffix.lower() in _OPENERS:
+                plain = Path(folder, plain_name(path))
+                with plain.open("wb") as copy:
+                    shutil.copyfileobj(stream, copy)
+        yield plain

@@ -1,0 +1,85 @@
+"""What the names of rows and columns say about their contents."""
+
+import re
+
+_FEATURE_ID = re.compile(
+    r"(cg|rs|nv-)\d{2,}.*|ch\.[\dXY]+\..*|ENS[A-Z]*[GT]R?\d{6,}.*|N_unmapped|ILMN_\d+|\d+(_[a-z])?_at"
+    r"|[a-z]{3}-(mi[rR]|let)-.*|MIMAT\d+.*|HMDB\d+|CHEBI:\d+"
+)
+_SHIFT = re.compile(
+    r"(X|ppm[_ ]?|[Bb]in[._ ]?)?\[?-?\d{1,2}[.,]\d+(\s*(\.{2,3}|-)\s*-?\d{1,2}([.,]\d+)?)?\]?(\s?ppm)?"
+)
+_SAMPLE_ID = re.compile(
+    r"(TCGA|TARGET|GTEX)[-.].*|GSM\d+.*|[SED]RR\d+.*|X?\d{10,12}_R\d\dC\d\d.*|.*\.bam"
+    r"|(?i:(s|sample|patient|subject|case|control|ctrl|tumou?r|normal|qc)[-_. ]?\d+)"
+)
+_SAMPLE_HEADING = re.compile(
+    r"(samples?|specimen|patient|subject|case|barcode)( ?(id|name|barcode|no|number|code))?"
+)
+_FEATURE_HEADING = re.compile(
+    r"((hgnc|hugo|ensembl|entrez) )?(genes?|probes?|probe ?set|cpg|features?|metabolites?|compounds?|analytes?"
+    r"|mirna|mir|transcript|protein|peak|variable|symbol|ilmn|target)( ?(id|name|symbol))?"
+    r"|ensembl( id)?|id ref|composite element ref|ppm|bin|bin range ppm|chemical shift"
+)
+_LABEL = r"(class|label|group|factor|condition|diagnosis|disease|outcome|phenotype|status|response|target|subtype)(e?s)?"
+_ABOUT_SAMPLE = re.compile(
+    rf"(.* )?({_LABEL}|id|batch|plate|cohort|split|fold|age|sex|gender|bmi|stage|grade|survival)( (code|num|number|no))?"
+    r"|(.* )?id .*|(sample|patient|subject|run|injection|acquisition|case)( ?(id|name|no|number|order|type))?"
+    r"|(age|is|has|days to|survival|os|pfs|dfs) .*|idx|index|row|no|order|y|yvec|os|pfs|event|time|date|year|site"
+    r"|type|cent(er|re)|hospital|replicate|smoker|smoking|treatment|tumou?r|cancer|qc|total|sum|mean|average"
+)
+_ABOUT_FEATURE = re.compile(
+    r"(.* )?id|idx|index|row|no|chr|chrom|chromosome|(chrom )?(start|end)|pos|position|mapinfo|strand"
+    r"|(gene |effective )?length|entrez|genomic coordinate|(row |average )?(m ?z|rt|retention (time|index))( .*)?"
+    r"|mz(min|max|med)|rt(min|max|med)|npeaks|ri|(exact |neutral |molecular )?(mass|weight)|charge|ppm|pubchem|kegg"
+    r"|total|sum|mean|average"
+)
+
+
+def words_of(name: str) -> str:
+    """A name in lower case with single spaces between its words: SampleID and sample.id give 'sample id'."""
+    return " ".join(
+        re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=ID)(?=[A-Z][a-z])", " ", name))
+    ).lower()
+
+
+def is_feature_id(label: str) -> bool:
+    """Whether a label is a probe, an Ensembl id, a miRNA or another accession."""
+    return _FEATURE_ID.fullmatch(label) is not None
+
+
+def is_chemical_shift(label: str) -> bool:
+    return _SHIFT.fullmatch(label) is not None
+
+
+def is_sample_id(label: str) -> bool:
+    return _SAMPLE_ID.fullmatch(label) is not None
+
+
+def heads_samples(name: str) -> bool:
+    """Whether a column of this name would list samples."""
+    return _SAMPLE_HEADING.fullmatch(words_of(name)) is not None
+
+
+def heads_features(name: str) -> bool:
+    """Whether a column of this name would list features."""
+    return _FEATURE_HEADING.fullmatch(words_of(name)) is not None
+
+
+def heads_labels(name: str) -> bool:
+    return re.fullmatch(_LABEL, words_of(name)) is not None
+
+
+def describes_samples(name: str) -> bool:
+    """Whether numbers under this name are facts about each sample, such as its batch, and no measurement."""
+    return _is_plain(name) and (name in ("", "#") or _ABOUT_SAMPLE.fullmatch(words_of(name)) is not None)
+
+
+def describes_features(name: str) -> bool:
+    """Whether numbers under this name are facts about each feature, such as its length, and no sample."""
+    return _is_plain(name) and (name in ("", "#") or _ABOUT_FEATURE.fullmatch(words_of(name)) is not None)
+
+
+def _is_plain(name: str) -> bool:
+    # A digit marks one of a series, such as the gene ID1, except in the column that pandas calls Unnamed: 0.
+    return len(name) < 60 and not re.search(r"\d", name)

@@ -1,0 +1,166 @@
+"""Reading params.yaml and adding to it. YAML 1.2, as DVC reads it. Loads no scientific library."""
+
+import io
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent, ScalarEvent
+from ruamel.yaml.nodes import ScalarNode
+
+from oncoflow.errors import InputError
+from oncoflow.tables import limits
+from oncoflow.tables.streams import open_text
+
+
+class _AsWritten(SafeConstructor):
+    """Keeps as text whatever a number or date would respell: the labels 007, 1.10, TRUE or 2024-01-05.
+
+    The schema turns such text into a number where it wants one.
+    """
+
+    def _scalar(self, node: ScalarNode) -> Any:
+        text = node.value
+        if text in ("true", "false"):
+            return text == "true"
+        for number in (int, float):
+            try:
+                if str(number(text)) == text:
+                    return number(text)
+            except ValueError:
+                continue
+        return text
+
+
+for _tag in ("bool", "int", "float", "timestamp", "value"):
+    _AsWritten.add_constructor(f"tag:yaml.org,2002:{_tag}", _AsWritten._scalar)
+
+
+def read_yaml(path: str | Path) -> dict[str, Any]:
+    """The file's keys and values. An empty file has none."""
+    return _parse(_text(Path(path)), path)
+
+
+def add_study(params_path: str | Path, name: str, mapping: Mapping[str, Any]) -> None:
+    """Add a study to params.yaml, keeping the file's comments. One of that name must not be there."""
+    path = Path(params_path)
+    text = _text(path) if path.exists() else ""
+    studies = _parse(text, path).get("studies") or {}
+    if not isinstance(studies, dict):
+        raise InputError(f"{path}: 'studies' must hold a name and its settings for each study.")
+    if name in studies:
+        raise InputError(f"{path} already has a study named {name!r}. Remove it, or choose another name.")
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 4096
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    document = yaml.load(text)
+    written = io.StringIO()
+    if document is None:
+        # A file of comments alone loads as nothing.
+        written.write(text if text.endswith("\n") or not text else text + "\n")
+        document = {}
+    if not studies:
+        document["studies"] = {}
+    document["studies"][name] = _plain(mapping)
+    yaml.dump(document, written)
+    draft = path.with_name(f".{path.name}.new")
+    draft.write_text(written.getvalue(), encoding="utf-8")
+    draft.replace(path.resolve())
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        items = YAML().seq(_plain(item) for item in value)
+        items.fa.set_flow_style()
+        return items
+    return value.as_posix() if isinstance(value, Path) else value
+
+
+def _text(path: Path) -> str:
+    with open_text(path) as stream:
+        text = stream.read(limits.YAML_BYTES + 1)
+    if len(text) > limits.YAML_BYTES:
+        raise InputError(
+            f"{path} is larger than {limits.YAML_BYTES // 1024} KB, the limit. Keep data out of it."
+        )
+    return text
+
+
+def _parse(text: str, where: object) -> dict[str, Any]:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _AsWritten
+    try:
+        _check_expansion(text, where)
+        document = yaml.load(text)
+    except InputError:
+        raise
+    except (YAMLError, TypeError, ValueError, AssertionError) as error:
+        raise InputError(_explained(error, text, where)) from None
+    if document is not None and not isinstance(document, dict):
+        raise InputError(f"{where} must hold keys and their values, such as 'studies:'.")
+    return document or {}
+
+
+def _check_expansion(text: str, where: object) -> None:
+    """Measure depth and size with aliases expanded, from the parser's events, before anything is built."""
+    total = 0
+    opened: list[list[Any]] = []  # for each open collection: anchor, the total at its start, its height
+    anchored: dict[str | None, tuple[int, int]] = {}
+    for event in YAML(typ="safe", pure=True).parse(text):
+        place, height = f"{where}, line {event.start_mark.line + 1}", 0
+        if isinstance(event, CollectionStartEvent):
+            opened.append([event.anchor, total, 1])
+            total += 1
+        elif isinstance(event, CollectionEndEvent):
+            anchor, start, height = opened.pop()
+            anchored[anchor] = (total - start, height)
+        elif isinstance(event, ScalarEvent):
+            _check_scalar(event, place)
+            size = 1 + len(event.value) // 100
+            anchored[event.anchor] = (size, 0)
+            total += size
+        elif isinstance(event, AliasEvent):
+            if any(anchor == event.anchor for anchor, _, _ in opened):
+                raise InputError(f"{place}: *{event.anchor} stands inside its own anchor. Remove it.")
+            size, height = anchored.get(event.anchor, (1, 0))
+            total += size
+        if opened:
+            opened[-1][2] = max(opened[-1][2], height + 1)
+        if len(opened) + height > limits.YAML_DEPTH:
+            raise InputError(f"{place}: nested more than {limits.YAML_DEPTH} deep, the limit. Flatten it.")
+        if total > limits.YAML_VALUES:
+            raise InputError(
+                f"{place}: more than {limits.YAML_VALUES:,} values with aliases expanded, the limit."
+            )
+
+
+def _check_scalar(event: ScalarEvent, place: str) -> None:
+    if event.style is None and re.match("[\u201c\u201d\u2018\u2019\u201e]", event.value):
+        raise InputError(f"{place}: {event.value} has a word processor's curly quotes. Type plain ones.")
+    if event.style is None and event.value.startswith("\u00a0"):
+        raise InputError(f"{place}: indented with no-break spaces, as pasted from a page. Type plain spaces.")
+
+
+def _explained(error: Exception, text: str, where: object) -> str:
+    mark = getattr(error, "problem_mark", None)
+    if mark is None:
+        return f"{where} is not valid YAML: {' '.join(str(error).split())}"
+    line = [*text.split("\n"), ""][mark.line]
+    problem = str(getattr(error, "problem", "")).split(" with value")[0]
+    if isinstance(error, DuplicateKeyError):
+        advice = "Keep one of the two."
+    elif "\t" in line:
+        advice = "Use spaces, not tabs."
+    elif "\\" in line:
+        advice = "Write paths with '/', or within single quotes."
+    elif "alias" in str(error) or "mapping values" in problem:
+        advice = "Check the indentation, and quote a value that starts with '*' or holds ': '."
+    else:
+        advice = "Check the indentation, quotes and brackets here and just above."
+    return f"{where}, line {mark.line + 1}: {problem}. {advice}"
