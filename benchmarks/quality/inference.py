@@ -87,31 +87,37 @@ def out_of_fold(values: np.ndarray, labels: np.ndarray, folds: np.ndarray, keep:
     return fold_probabilities(values, labels, folds, keep, values)[folds, np.arange(len(labels))]
 
 
-def study(setting: Setting, rng: np.random.Generator) -> tuple[list[Scored], list[float]]:
-    """Each candidate's out-of-fold predictions, and the AUC of one fold's model on a fresh cohort."""
+def study(setting: Setting, rng: np.random.Generator) -> tuple[list[Scored], list[Scored]]:
+    """Each candidate's out-of-fold predictions, and those of one fold's model for a fresh cohort."""
     labels, patients = setting.labels, setting.patient_of
     folds = [setting.folds(labels, rng) for _ in range(setting.repeats)]
-    scored, truths = [], []
-    for values, fresh in zip(setting.draw(rng), setting.draw(rng), strict=True):
-        probabilities = np.array([out_of_fold(values, labels, repeat, setting.keep) for repeat in folds])
-        called = probabilities.argmax(axis=2)
-        scored.append(
-            Scored(pd.RangeIndex(len(labels)), labels, probabilities, called, patients, patients[-1] + 1)
+
+    def scored(repeats: list[np.ndarray]) -> Scored:
+        probabilities, samples = np.array(repeats), pd.RangeIndex(len(labels))
+        return Scored(
+            samples, labels, probabilities, probabilities.argmax(axis=2), patients, patients[-1] + 1
         )
-        truths.append(auc(labels, fold_probabilities(values, labels, folds[0], setting.keep, fresh)[0]))
-    return scored, truths
+
+    validated, tested = [], []
+    for values, fresh in zip(setting.draw(rng), setting.draw(rng), strict=True):
+        validated.append(scored([out_of_fold(values, labels, repeat, setting.keep) for repeat in folds]))
+        tested.append(scored([fold_probabilities(values, labels, folds[0], setting.keep, fresh)[0]]))
+    return validated, tested
 
 
 def coverage(setting: Setting, cohorts: int, rng: np.random.Generator) -> dict[str, str]:
     studies = [study(setting, rng) for _ in range(cohorts)]
-    truth = np.mean([truths[0] for _, truths in studies])
+    truth = np.mean([fresh[0].auc for _, fresh in studies])
     found = [estimate(scored[0], "auc") for scored, _ in studies]
+    accuracies = [estimate(scored[0], "accuracy") for scored, _ in studies]
+    accuracy = np.mean([fresh[0].called == setting.labels for _, fresh in studies])
     values, errors = np.array([(one.value, one.variance**0.5) for one in found]).T
     return {
         "Expected AUC": f"{truth:.3f}",
         "Mean estimate": f"{values.mean():.3f}",
         "Coverage": _covered(found, truth),
         "DeLong's interval": f"{np.mean(abs(values - truth) <= NORMAL_QUANTILE * errors):.1%}",
+        "Coverage of accuracy": _covered(accuracies, accuracy),
     }
 
 
@@ -122,7 +128,9 @@ def paired(setting: Setting, cohorts: int, rng: np.random.Generator) -> dict[str
     plain = pd.DataFrame([paired_test(*([replace(one, dependence=1)] for one in pair)) for pair in pairs])
     critical = NORMAL_QUANTILE * tests["difference"].std()
     return {
-        "Expected AUCs": "{:.3f}, {:.3f}".format(*np.mean([truths for _, truths in studies], axis=0)),
+        "Expected AUCs": "{:.3f}, {:.3f}".format(
+            *np.mean([[one.auc for one in fresh] for _, fresh in studies], axis=0)
+        ),
         "Rejected": f"{(tests['p_value'] <= 0.05).mean():.1%}",
         "DeLong's test": f"{(plain['p_value'] <= 0.05).mean():.1%}",
         "With the variance known": f"{(tests['difference'].abs() > critical).mean():.1%}",
@@ -141,7 +149,7 @@ def permutation(setting: Setting, cohorts: int, rng: np.random.Generator) -> dic
         candidates = setting.draw(rng)
         permuted = [best(candidates, permuted_labels(design, rng).to_numpy()) for _ in range(PERMUTATIONS)]
         p_values.append(p_value(best(candidates, setting.labels), permuted))
-        truths.append(study(setting, rng)[1][0])
+        truths.append(study(setting, rng)[1][0].auc)
     return {
         "Expected AUC": f"{np.mean(truths):.3f}",
         "Rejected": f"{np.mean(np.array(p_values) <= 0.05):.1%}",
@@ -156,7 +164,7 @@ def selection(setting: Setting, cohorts: int, rng: np.random.Generator) -> dict[
         for (scored, _), order in zip(studies, orders, strict=True)
     ]
     corrected = [corrected_for_selection(candidates, seed=0) for candidates in ranked]
-    truth = np.mean([truths[order[0]] for (_, truths), order in zip(studies, orders, strict=True)])
+    truth = np.mean([fresh[order[0]].auc for (_, fresh), order in zip(studies, orders, strict=True)])
     return {
         "Winner on fresh data": f"{truth:.3f}",
         "Uncorrected": f"{np.mean([candidates[0].value for candidates in ranked]):.3f}",
@@ -194,6 +202,7 @@ TABLES = {
         "Null: two layers of noise, 100 + 100": Setting(separations=(0, 0), candidates=APART),
         "Null: two equal layers, 100 + 100": Setting(separations=(1.2, 1.2), candidates=APART),
         "Null: the same markers among other noise": Setting(separations=(1.4, 0, 0), candidates=OVERLAPPING),
+        "Null: two strong layers, 30 + 30": Setting((30, 30), 20, (2.8, 2.8), APART),
         "Null: 20 + 20": Setting((20, 20), 50, (1.6, 1.6), APART),
         "Null: 150 + 15": Setting((150, 15), 50, (1.6, 1.6), APART),
         "Null: three samples a patient": Setting((30, 30), 50, (1.6, 1.6), APART, samples_each=3),

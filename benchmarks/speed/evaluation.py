@@ -24,10 +24,11 @@ suppressMessages(library(pROC))
 rows <- read.csv(commandArgs(TRUE)[1])
 job <- function() {
   parts <- split(rows, list(rows$model, rows$feature_set))
-  curves <- lapply(parts, function(x) roc(x$label, x$p_cancer, levels = c("healthy", "cancer"), direction = "<"))
+  curves <- lapply(parts, function(x) roc(x$label == "cancer", x$p_cancer, direction = "<", quiet = TRUE))
   keys <- strsplit(names(parts), ".", fixed = TRUE)
   for (pair in combn(length(parts), 2, simplify = FALSE))
-    if (any(keys[[pair[1]]] == keys[[pair[2]]])) roc.test(curves[[pair[1]]], curves[[pair[2]]], method = "delong")
+    if (any(keys[[pair[1]]] == keys[[pair[2]]]))
+      roc.test(curves[[pair[1]]], curves[[pair[2]]], method = "delong")
 }
 cat(min(replicate(3, system.time(job())[["elapsed"]])))
 """

@@ -116,7 +116,7 @@ def _duplicates(cohort: Cohort) -> Iterator[Finding]:
             yield Finding(
                 "duplicates",
                 "note",
-                f"{alike} from one patient, in different classes: {some(conflicting, 10)}. Check their labels.",
+                f"{alike} from one patient, in different classes: {some(conflicting, 10)}. Check them.",
             )
         if repeated:
             yield Finding(
@@ -189,16 +189,16 @@ def _unequal_samples(own: dict[Candidate, Scored]) -> Iterator[Finding]:
         yield Finding(
             "missing layers",
             "warning",
-            f"The feature sets share fewer than {MIN_SHARED_PER_CLASS} samples of some class, so each is ranked "
-            "on its own samples, and the winner may only have had the easier ones. Keep the feature sets that "
-            "were measured on the same samples.",
+            f"The feature sets share fewer than {MIN_SHARED_PER_CLASS} samples of some class, so each is "
+            "ranked on its own samples, and the winner may only have had the easier ones. Keep the feature "
+            "sets that were measured on the same samples.",
         )
     elif len(shared) < most:
         yield Finding(
             "missing layers",
             "note",
-            f"Feature sets are ranked and compared on the {len(shared)} samples that they all scored, of up to "
-            f"{most}. The leaderboard also gives each one's AUC on all its own samples.",
+            f"Feature sets are ranked and compared on the {len(shared)} samples that they all scored, of up "
+            f"to {most}. The leaderboard also gives each one's AUC on all its own samples.",
         )
 
 
@@ -210,6 +210,6 @@ def _test_shortfall(winner: Scored, tested: Scored | None) -> Iterator[Finding]:
         yield Finding(
             "test split",
             "note",
-            f"The winner's test AUC, {found.value:.2f}, is well below its cross-validated {expected.value:.2f}. "
-            "The test samples may differ from the training ones; quote the test figure.",
+            f"The winner's test AUC, {found.value:.2f}, is well below its cross-validated "
+            f"{expected.value:.2f}. The test samples may differ from the training ones; quote both figures.",
         )

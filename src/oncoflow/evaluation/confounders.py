@@ -19,10 +19,10 @@ _RANDOM_TABLES = 3999
 def predictive_power(cohort: Cohort, *, seed: int) -> pd.DataFrame:
     """A row for each thing that could confound.
 
-    `kind` is "batch", "covariate", "covariates" (all of them) or "layer" (whether a sample has it). The AUCs
-    are those of ridge regression, cross-validated by patient; `strongest_class` is the one best told from the
-    rest. The p value is that of the variable's table against the classes, and `example` its most telling cell.
-    Test samples count too, since a confounded test split misleads as much as confounded training does.
+    `kind` is "batch", "covariate", "covariates" (all of them) or "layer" (whether a sample has it). The
+    AUCs are those of ridge regression, cross-validated by patient; `strongest_class` is the one best told
+    from the rest. The p value is that of the variable's table against the classes, and `example` its most
+    telling cell. Test samples count too, since a confounded test split misleads as much as training does.
     """
     design, rng = cohort.design, np.random.default_rng(seed)
     folds = _folds(design, rng)

@@ -66,9 +66,9 @@ def wilson(share: np.ndarray, trials: np.ndarray | float) -> tuple[np.ndarray, n
 def dependence(scored: Scored) -> float:
     """How many times larger a variance is in cross-validation than it would be on a test split.
 
-    Two samples in different folds each train the model that scores the other. Where the model is mostly noise,
-    that counts every chance likeness twice and doubles the variance; where the signal is plain, folds learn
-    the same model and the factor tends to 1. The curve between the two was fitted to simulations.
+    Two samples in different folds each train the model that scores the other. Where the model is mostly
+    noise, that counts every chance likeness twice and doubles the variance; where the signal is plain, folds
+    learn the same model and the factor tends to 1. The curve between the two was fitted to simulations.
     """
     if not scored.cross_validated:
         return 1.0
@@ -76,9 +76,10 @@ def dependence(scored: Scored) -> float:
     sizes = _auc_size(counts, counts.sum() - counts)[judged_classes(scored.labels, scored.n_classes)]
     if not len(sizes):
         return 2.0
-    # The AUC's distance above chance, in standard errors under chance.
-    z = max(scored.auc - 0.5, 0) * 2 * len(sizes) / np.sqrt((1 / sizes).sum())
-    return 1 + 1 / (1 + (z / 8) ** 4)
+    size = len(sizes) ** 2 / (1 / sizes).sum()
+    # The two-sample z statistic of normal scores with this AUC.
+    z = special.ndtri(max(min(scored.auc, 1 - 0.25 / size), 0.5)) * np.sqrt(2 * size / 3)
+    return float(1 + 1 / (1 + (z / 11) ** 4))
 
 
 def estimate(scored: Scored, metric: str, *, of_class: int | None = None) -> Estimate:

@@ -15,7 +15,7 @@ __all__ = ["figure_svg", "write_report"]
 
 
 def write_report(results: StudyResults, summary: Summary, findings: list[Finding], folder: Path) -> None:
-    """Write folder/report.html, and replace the SVG files of folder/figures. Equal input gives equal bytes."""
+    """Write folder/report.html and replace folder/figures/*.svg. Equal input gives equal bytes."""
     subject = Subject(results, summary)
     with drawing():
         page, figures = render(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import precision_recall_curve
 
 from oncoflow.evaluation.intervals import wilson
@@ -23,7 +24,7 @@ _THRESHOLDS = np.linspace(0.01, 0.99, 99)
 
 
 class _Curve(NamedTuple):
-    """One class against the rest. `scores` is repeats x samples; `leading` marks those that every plot shows."""
+    """One class against the rest. `scores` is repeats x samples; every plot shows the `leading` ones."""
 
     label: str
     colour: str
@@ -40,7 +41,7 @@ def interval_plot(subject: Subject) -> Panel:
     colours = [colour(1) if model == BASELINE else colour(0) for model, _ in board.index]
     axes.hlines(rows, board["auc_low"], board["auc_high"], colors=colours)
     axes.scatter(board["auc"], rows, c=colours, s=22, zorder=3)
-    caption = "Cross-validated AUC with 95% intervals; the baseline is orange. Overlap is no test: see the paired ones."
+    caption = "Cross-validated AUC with 95% intervals; the baseline is orange."
     if subject.tested:
         axes.scatter(board["test_auc"], rows, c="black", marker="x", s=18, linewidths=0.9, zorder=4)
         caption += " Crosses mark the test split."
@@ -119,8 +120,8 @@ def decision_plot(subject: Subject) -> Panel:
     highest = max(curve.is_case.mean() for curve in curves)
     axes.set_ylim(-0.15 * highest, 1.1 * highest)
     add_legend(axes, "best")
-    caption = f"{_source(subject)} True positives per sample, less false positives weighted by the threshold's odds. "
-    caption += "It holds only at this cohort's prevalence."
+    caption = f"{_source(subject)} True positives per sample, less false positives weighted by the "
+    caption += "threshold's odds. It holds only at this cohort's prevalence."
     return Panel("decision", "Decision curves", caption, figure)
 
 
@@ -154,7 +155,9 @@ def permutation_plot(subject: Subject) -> Iterator[Panel]:
         return
     figure = new_figure(5.2, 3)
     axes = figure.subplots()
-    axes.hist(subject.results.permuted_aucs, np.linspace(0, 1, 101), color=GREY, label="shuffled labels")
+    counts, edges = np.histogram(subject.results.permuted_aucs, np.linspace(0, 1, 101))
+    axes.bar(edges[:-1], counts, width=0.01, align="edge", color=GREY, label="shuffled labels")
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.axvline(subject.board["auc"].iloc[0], color=colour(1), label="true labels")
     axes.set(xlim=(min(0.3, *subject.results.permuted_aucs), 1.01), xlabel="Best AUC", ylabel="Refits")
     add_legend(axes, "best")

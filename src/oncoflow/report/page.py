@@ -16,7 +16,7 @@ from oncoflow.report.wording import cell_text
 _MOST_ROWS = 300
 _FOLDED_FROM_ROWS = 31
 _WIDE_FROM_INCHES = 6.6
-_WITH_INTERVAL = re.compile(r"([-+]?\d+\.\d+) (\(-?\d+\.\d+ to -?\d+\.\d+\))")
+_WITH_INTERVAL = re.compile(r"([-+\d.e]+) (\([-+\d.e]+ to [-+\d.e]+\))")
 _NUMBER = re.compile(r"[-+<]? ?[\d.,]+(e[-+]\d+)?%?|n/a|")
 
 

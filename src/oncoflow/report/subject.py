@@ -76,7 +76,8 @@ class Subject:
         size = (
             f"{counted(len(design.samples), 'sample')} from {counted(design.patients.nunique(), 'patient')}"
         )
-        return f"{task} · {size} · {counted(len(self.cohort.layers), 'layer')}: {listed(list(self.cohort.layers))}"
+        layers = list(self.cohort.layers)
+        return f"{task} · {size} · {counted(len(layers), 'layer')}: {listed(layers)}"
 
     def name_of(self, candidate: Candidate) -> str:
         return " on ".join(candidate) if len(self.feature_sets) > 1 else candidate[0]

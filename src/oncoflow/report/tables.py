@@ -35,7 +35,7 @@ def leaderboard_tables(subject: Subject) -> Iterator[Panel]:
     caption += (
         f"The positive class is {subject.classes[1]}."
         if subject.is_binary
-        else "AUC, average precision, sensitivity and specificity are means over classes, each against the rest."
+        else "AUC, average precision, sensitivity and specificity are means over classes."
     )
     yield Panel("leaderboard", "Cross-validation", caption, _metric_table(board, ""))
     if (board["own_samples"] != board["samples"]).any() or board["samples"].nunique() > 1:
@@ -67,9 +67,7 @@ def comparison_tables(subject: Subject) -> Iterator[Panel]:
         if family == "models":
             tests = tests[(tests["model"] == subject.winner[0]) & (tests["feature_set"] == subject.winner[1])]
         if len(tests):
-            caption = (
-                "Paired on the same samples and folds. Holm's adjustment covers every comparison of this kind"
-            )
+            caption = "Paired on the same samples and folds. Each p is Holm-adjusted over all such pairs"
             caption += "; the test split uses DeLong's test." if subject.tested else "."
             yield Panel(family, title, caption, paired_table(subject, tests))
 
@@ -91,7 +89,7 @@ def paired_table(subject: Subject, tests: pd.DataFrame) -> pd.DataFrame:
         table[f"{label} difference"] = [
             bounded(r.difference, r.low, r.high, sign="+") for r in rows.itertuples()
         ]
-        table[f"{label}, adjusted p"] = rows["p_adjusted"].map(p_text)
+        table[f"{label} p"] = rows["p_adjusted"].map(p_text)
     return table
 
 
@@ -129,7 +127,7 @@ def cohort_tables(subject: Subject) -> Iterator[Panel]:
     columns = [*groups.items(), *(parts.items() if len(parts) > 1 else [("All", design.samples)])]
     table = pd.concat([_characteristics(subject, samples) for _, samples in columns], axis=1)
     table.columns = [name for name, _ in columns]
-    caption = f"Numbers are medians with quartiles. {len(cohort.left_out)} further samples were left out."
+    caption = "Counts, or medians with quartiles. The audit lists any samples that were left out."
     yield Panel("cohort", "The cohort", caption, table)
 
     rows = subject.results.predictions

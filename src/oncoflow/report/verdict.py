@@ -51,9 +51,10 @@ def verdict(subject: Subject, findings: list[Finding]) -> list[str]:
     sentences = [*_performance(subject), *_against_baseline(subject), *_between_feature_sets(subject)]
     if subject.results.permuted_aucs:
         permuted = subject.results.permuted_aucs
+        chance = p_value(subject.board["auc"].iloc[0], permuted)
         sentences.append(
-            f"Refitted {counted(len(permuted), 'time')} on shuffled labels, the whole pipeline's best AUC averaged "
-            f"{np.mean(permuted):.3f} (permutation {p_clause(p_value(subject.board['auc'].iloc[0], permuted))})."
+            f"Refitted {counted(len(permuted), 'time')} on shuffled labels, the whole pipeline's best AUC "
+            f"averaged {np.mean(permuted):.3f} (permutation {p_clause(chance)})."
         )
     checks = sorted({finding.check for finding in findings if finding.level == "warning"})
     if checks:
@@ -79,14 +80,15 @@ def _performance(subject: Subject) -> Iterator[str]:
     if subject.is_binary:
         yield (
             f"At thresholds fixed on training data, its sensitivity for {subject.classes[1]} is "
-            f"{bounded_column(best, 'sensitivity')} and its specificity {bounded_column(best, 'specificity')}."
+            f"{bounded_column(best, 'sensitivity')} and its specificity "
+            f"{bounded_column(best, 'specificity')}."
         )
     else:
         yield f"Its accuracy over the {len(subject.classes)} classes is {bounded_column(best, 'accuracy')}."
     if not np.isnan(best.get("test_auc", np.nan)):
         yield (
-            f"On {counted(int(best['test_samples']), 'test sample')}, which took no part in training or in the "
-            f"choice of model, its {kind} is {bounded_column(best, 'test_auc')}."
+            f"On {counted(int(best['test_samples']), 'test sample')}, which took no part in training or in "
+            f"the choice of model, its {kind} is {bounded_column(best, 'test_auc')}."
         )
 
 
@@ -97,7 +99,8 @@ def _against_baseline(subject: Subject) -> Iterator[str]:
         yield "Only the logistic baseline was trained."
     elif len(better):
         gains = [
-            f"{subject.name_of((row.model, row.feature_set))} (AUC {row.difference:+.3f}, adjusted {p_clause(row.p_adjusted)})"
+            f"{subject.name_of((row.model, row.feature_set))} "
+            f"(AUC {row.difference:+.3f}, adjusted {p_clause(row.p_adjusted)})"
             for row in better.itertuples()
         ]
         yield f"On the same features, the logistic baseline is beaten by {_first_few(gains)}."
