@@ -54,7 +54,8 @@ def _validation(subject: Subject) -> Iterator[str]:
     }[subject.results.study.evaluation.group_by]
     described = "; ".join(f"{model_named(model).description} ({model})" for model in subject.models)
     yield f"We trained {described}."
-    yield f"Performance was estimated by nested {scheme}{f', repeated {repeats} times' if repeats > 1 else ''}."
+    repeated = f", repeated {repeats} times" if repeats > 1 else ""
+    yield f"Performance was estimated by nested {scheme}{repeated}."
     yield "No patient was split between folds. Filters, imputation, normalisation references, marker"
     yield "selection and scaling were fitted anew on the training part of every outer and inner fold."
     if trials.empty:
