@@ -1,13 +1,12 @@
 """The matrices that public archives and counting programs write, recognised by their headers."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from oncoflow.errors import InputError
-from oncoflow.notices import notify
 from oncoflow.tables.folders import sample_name
 from oncoflow.tables.grid import Grid
 from oncoflow.tables.orientation import Axis
@@ -36,7 +35,8 @@ NAMED_COLUMNS = {*(ids for ids, _, _ in _ONE_SAMPLE), "gene_name", "geneid", _MA
 class Plan:
     """How to take a grid: a label for each row and column, '' for those that the format says to skip.
 
-    `names` gives features, by label, the names that people know them by.
+    `names` gives features, by label, the names that people know them by. `numbers_repeats` keeps
+    features of one label apart, in deposited studies, which their users cannot mend.
     """
 
     samples_in: Axis
@@ -45,6 +45,7 @@ class Plan:
     names: dict[str, str] = field(default_factory=dict)
     skipped_rows: tuple[int, ...] = ()
     missing_code: float | None = None
+    numbers_repeats: bool = False
 
 
 def known_format(grid: Grid, path: Path, known: Collection[str]) -> Plan | None:
@@ -112,29 +113,22 @@ def _metabolite_assignments(grid: Grid, header: list[str]) -> Plan:
     names = grid.column(header.index(_MAF_NAME))
     keys = [grid.column(header.index(key)) for key in _MAF_KEYS if key in header]
     positions = [" ".join(filter(None, row)) for row in zip(*keys, strict=True)] or [""] * len(names)
-    if "chemical_shift" in header and all(positions) and len(set(positions)) == len(positions):
-        labels = positions
-    else:
-        counts = Counter(names)
-        labels = [
-            name if name and counts[name] == 1 else f"{name} {position}".strip() or "unknown"
-            for name, position in zip(names, positions, strict=True)
-        ]
-    labels = numbered_repeats(labels, grid.where)
     first = header.index(_MAF_LAST) + 1
-    return Plan("columns", labels, [""] * first + grid.header[first:], dict(zip(labels, names, strict=True)))
-
-
-def numbered_repeats(labels: list[str], where: str) -> list[str]:
-    """Tell apart the features of a deposited study that share a name, which its users cannot mend."""
-    seen: Counter[str] = Counter()
-    distinct = []
-    for label in labels:
-        seen[label] += 1
-        distinct.append(f"{label} ({seen[label]})" if label and seen[label] > 1 else label)
-    if distinct != labels:
-        notify(f"{Path(where).name}: features that share a name were kept apart by numbering them.")
-    return distinct
+    samples = [""] * first + grid.header[first:]
+    if "chemical_shift" in header and any(positions):
+        # A bucket is listed once for each metabolite in it, with the same values.
+        shared = defaultdict(list)
+        for position, name in zip(positions, names, strict=True):
+            shared[position or name].append(name)
+        labels = [position or name for position, name in zip(positions, names, strict=True)]
+        joined = {label: " / ".join(filter(None, names)) for label, names in shared.items()}
+        return Plan("columns", labels, samples, joined, numbers_repeats=True)
+    counts = Counter(names)
+    labels = [
+        name if name and counts[name] == 1 else f"{name} {position}".strip() or "unknown"
+        for name, position in zip(names, positions, strict=True)
+    ]
+    return Plan("columns", labels, samples, dict(zip(labels, names, strict=True)), numbers_repeats=True)
 
 
 def peak_table(path: Path) -> dict[str, str]:

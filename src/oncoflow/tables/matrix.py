@@ -103,16 +103,13 @@ def checked(matrix: Matrix) -> Matrix:
             f"{where}: the features {some(dates, 6)} are dates. A spreadsheet does that to genes such as MARCH1 and "
             "SEPT2, and it cannot be undone. Export the table again from its source, or list them under `ignore`."
         )
-    if values.columns.has_duplicates:
-        repeated = values.loc[:, values.columns.duplicated(keep=False)].T
-        differing = repeated.index[~repeated.reset_index(names="").duplicated().to_numpy()]
-        if differing.has_duplicates:
-            raise InputError(
-                f"{where}: the features {some(differing[differing.duplicated()].unique(), 6)} occur more than once, "
-                "with different values. Use unique ids, merge the rows yourself, or list them under `ignore`."
-            )
-        notify(f"{Path(where).name}: kept one of the identical copies of {some(differing)}.")
-        matrix = replace(matrix, values=values.loc[:, ~values.columns.duplicated()])
+    matrix = replace(matrix, values=_without_copies(values, where))
+    features = matrix.values.columns
+    if features.has_duplicates:
+        raise InputError(
+            f"{where}: the features {some(features[features.duplicated()].unique(), 6)} occur more than "
+            "once, with different values. Use unique ids, merge them yourself, or list them under `ignore`."
+        )
     infinite = np.isinf(matrix.values.to_numpy())
     if infinite.any():
         raise InputError(
@@ -120,6 +117,31 @@ def checked(matrix: Matrix) -> Matrix:
             "the log of zero: give the values before the log, or add 1 before taking it."
         )
     return matrix
+
+
+def _without_copies(values: pd.DataFrame, where: str) -> pd.DataFrame:
+    """One of each set of features that agree in label and in every value."""
+    if not values.columns.has_duplicates:
+        return values
+    is_copy = values.columns.duplicated(keep=False)
+    repeated = values.loc[:, is_copy]
+    is_copy[is_copy] = pd.DataFrame(repeated.to_numpy().T).assign(label=repeated.columns).duplicated()
+    if is_copy.any():
+        notify(
+            f"{Path(where).name}: dropped {is_copy.sum()} identical copies of {some(values.columns[is_copy].unique())}."
+        )
+    return values.loc[:, ~is_copy]
+
+
+def _numbered(values: pd.DataFrame, where: str) -> pd.DataFrame:
+    labels = values.columns.to_series()
+    ranks = labels.groupby(level=0).cumcount()
+    if ranks.any():
+        notify(f"{Path(where).name}: features that share a name were numbered: {some(labels[ranks == 1])}.")
+    return values.set_axis(
+        [f"{label} ({rank + 1})" if rank else label for label, rank in zip(labels, ranks, strict=True)],
+        axis=1,
+    )
 
 
 def _read_file(path: Path, options: FileOptions, known: frozenset[str], dtype: type, usually: Axis) -> Matrix:
@@ -136,8 +158,10 @@ def _read_file(path: Path, options: FileOptions, known: frozenset[str], dtype: t
             listed = [label if label in peaks else "" for label in plan.column_labels]
             plan = replace(plan, column_labels=listed, names=peaks, missing_code=_PEAK_TABLE_MISSING)
         elif section == MWTAB:
-            plan = replace(plan, row_labels=formats.numbered_repeats(plan.row_labels, grid.where))
+            plan = replace(plan, numbers_repeats=True)
     values = select(grid, plan, ignore=options.ignore, known=known)
+    if plan.numbers_repeats:
+        values = _numbered(_without_copies(values, grid.where), grid.where)
     return Matrix(
         values.rename(index=isatab.sample_names(path, values.index, known), copy=False),
         plan.names,

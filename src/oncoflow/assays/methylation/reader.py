@@ -1,0 +1,140 @@
+"""A methylation layer of float32 betas, from a matrix or a folder with a file for each sample."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from oncoflow.assays.methylation.manifest import read_manifest, read_mask, without_suffix
+from oncoflow.assays.methylation.options import Options
+from oncoflow.cohort import Layer
+from oncoflow.errors import InputError, some
+from oncoflow.notices import notify
+from oncoflow.tables.matrix import Matrix, checked, read_unchecked
+
+# GEO's supplementary tables and GenomeStudio give each sample several columns, told apart by their endings.
+_QUANTITY = re.compile(
+    r"(?i)(?P<sample>.+?)[ ._-]+(?:(?P<beta>avg[ ._]beta)|(?P<detection>detection[ ._]?p[ ._-]?val(?:ue)?s?)"
+    r"|(?P<unmethylated>unmethylated[ ._]?signal|signal[ ._]a)|(?P<methylated>methylated[ ._]?signal|signal[ ._]b)"
+    r"|(?P<intensity>intensity))"
+)
+_ILLUMINA_OFFSET = 100
+_DETECTION_P = 0.01
+# Past this, an M-value is within 1e-9 of a beta of 0 or 1; arrays stay within about 10.
+_LARGEST_M = 30
+
+
+def read(options: Options, samples: Collection[str] | None) -> Layer:
+    matrix = _one_row_per_sample(read_unchecked(options, samples, dtype=np.float32, usually="columns"))
+    matrix = _from_m_values(matrix) if options.scale == "m" else _checked_betas(matrix)
+    matrix = checked(_without_replicates(matrix))
+    betas = matrix.values
+    if gaps := np.count_nonzero(np.isnan(betas.to_numpy())):
+        notify(f"{Path(matrix.where).name}: {gaps:,} values ({gaps / betas.size:.2%}) are missing.")
+    annotation = read_manifest(options.annotation, betas.columns) if options.annotation else None
+    if options.mask:
+        annotation = (
+            pd.DataFrame(index=betas.columns) if annotation is None else annotation.reindex(betas.columns)
+        )
+        annotation["masked"] = betas.columns.isin(read_mask(options.mask))
+        if "promoter" in annotation:
+            annotation["promoter"] = annotation["promoter"].eq(True)
+        notify(f"{options.mask.name} masks {annotation['masked'].sum():,} of the {betas.shape[1]:,} probes.")
+    return Layer(betas, annotation)
+
+
+def _one_row_per_sample(matrix: Matrix) -> Matrix:
+    """Betas from tables that also hold detection p values, or that hold the two signals instead."""
+    labels: dict[str | None, dict[str, str]] = {}
+    for label in matrix.values.index:
+        found = _QUANTITY.fullmatch(label)
+        quantity, sample = (found.lastgroup, found["sample"]) if found else ("beta", label)
+        if quantity == "detection" and (owner := _QUANTITY.fullmatch(sample)):
+            sample = owner["sample"]
+        labels.setdefault(quantity, {})[sample] = label
+    if list(labels.get("beta", ())) == list(matrix.values.index):
+        return matrix
+
+    def part(quantity: str) -> pd.DataFrame:
+        named = labels.get(quantity, {})
+        return matrix.values.loc[list(named.values())].set_axis(list(named), copy=False)
+
+    file = Path(matrix.where).name
+    if "beta" in labels:
+        betas = part("beta")
+    elif "methylated" in labels and labels["methylated"].keys() == labels.get("unmethylated", {}).keys():
+        betas = part("methylated").clip(lower=0)
+        betas /= betas + part("unmethylated").loc[betas.index].clip(lower=0) + _ILLUMINA_OFFSET
+        notify(f"{file}: betas were made from the signals as M / (M + U + 100), without normalisation.")
+    else:
+        raise InputError(
+            f"{matrix.where} has neither betas nor both signals for each sample. Export the betas."
+        )
+    failed = part("detection").reindex(betas.index).to_numpy() > _DETECTION_P
+    if failed.any():
+        notify(
+            f"{file}: {failed.sum():,} values with a detection p over {_DETECTION_P} were read as missing."
+        )
+    return replace(matrix, values=betas.mask(failed))
+
+
+def _range(matrix: Matrix) -> tuple[float, float]:
+    values = matrix.values.to_numpy()
+    return np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+
+
+def _checked_betas(matrix: Matrix) -> Matrix:
+    lowest, highest = _range(matrix)
+    if not (lowest < 0 or highest > 1):
+        return matrix
+    values = matrix.values.to_numpy()
+    outside = (values < 0) | (values > 1)
+    if outside.mean() < 0.05:
+        cause = "If they mark missing values, write NA; if a correction pushed them out, clip them to 0-1."
+    elif lowest < 0:
+        cause = "If they are M-values, set `scale: m`."
+    else:
+        cause = (
+            "If they are percentages, divide by 100." if highest <= 100 else "Are they counts or intensities?"
+        )
+    raise InputError(
+        f"{matrix.where}: betas lie between 0 and 1, but {outside.sum():,} values do not, such as "
+        f"{matrix.locate(outside)}; they run from {lowest:g} to {highest:g}. {cause}"
+    )
+
+
+def _from_m_values(matrix: Matrix) -> Matrix:
+    values = matrix.values.to_numpy()
+    lowest, highest = _range(matrix)
+    if lowest >= 0 and highest <= 1:
+        raise InputError(f"{matrix.where}: all values lie between 0 and 1, as betas do. Remove `scale: m`.")
+    if (
+        max(-lowest, highest) > _LARGEST_M
+        and (wild := np.isfinite(values) & (np.abs(values) > _LARGEST_M)).any()
+    ):
+        raise InputError(
+            f"{matrix.where}: {wild.sum():,} values, such as {matrix.locate(wild)}, are too large for M-values. "
+            "If they mark missing values, write NA; if they are percentages, give betas."
+        )
+    betas = np.negative(values)
+    np.reciprocal(np.add(np.exp2(betas, out=betas), 1, out=betas), out=betas)
+    notify(f"{Path(matrix.where).name}: M-values were converted to betas.")
+    return replace(matrix, values=pd.DataFrame(betas, matrix.values.index, matrix.values.columns, copy=False))
+
+
+def _without_replicates(matrix: Matrix) -> Matrix:
+    """The mean beta of each probe's replicates, which EPIC v2 has, with their suffixes or without."""
+    file, probes = Path(matrix.where).name, without_suffix(matrix.values.columns)
+    if not probes.equals(matrix.values.columns):
+        notify(f"{file}: EPIC v2 suffixes were cut from the probe ids.")
+    values = matrix.values.set_axis(probes, axis=1, copy=False)
+    if probes.has_duplicates:
+        means = values.loc[:, probes.duplicated(keep=False)].T.groupby(level=0).mean()
+        cells, kept = values.to_numpy()[:, ~probes.duplicated()], probes.unique()
+        cells[:, kept.get_indexer(means.index)] = means.to_numpy().T
+        values = pd.DataFrame(cells, values.index, kept, copy=False)
+        notify(f"{file}: {len(means):,} probes have replicates, which were averaged: {some(means.index)}.")
+    return replace(matrix, values=values)
