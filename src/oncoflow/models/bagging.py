@@ -18,10 +18,10 @@ class Bag(Classifier):
         rng = generator(self.random_state)
         counts = bootstrap_counts(codes, patients, self.n_estimators, rng)
         pool = self._grow(values, codes, counts, rng)
-        self._keep(pool, self._choose(pool, codes, counts == 0, rng))
+        self._keep(pool, self._choose(pool, codes, patients, counts, rng))
 
     def _choose(
-        self, pool: Any, codes: np.ndarray, out_of_bag: np.ndarray, rng: np.random.Generator
+        self, pool: Any, codes: np.ndarray, patients: np.ndarray, counts: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         """The positions of the members to keep."""
         return np.arange(self.n_estimators)
@@ -64,10 +64,15 @@ def vote(opinions: np.ndarray) -> np.ndarray:
     return (votes + 0.98 * opinions.mean(axis=0) + 0.02 / n_classes) / (n_members + 1)
 
 
+def log_uniform(low: float, high: float, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Whole numbers from 1, spread evenly over the orders of magnitude between two limits."""
+    return np.exp(rng.uniform(np.log(max(low, 1)), np.log(high), size)).round().astype(int)
+
+
 def bootstrap_counts(
     codes: np.ndarray, patients: np.ndarray, n_members: int, rng: np.random.Generator, *, share: float = 1.0
 ) -> np.ndarray:
-    """Members x samples: how often each sample's patient was drawn, in `share` times as many draws as patients.
+    """Members x samples: how often each sample's patient was drawn, in `share` draws for each patient.
 
     Patients are drawn among those with the same classes, so that every member sees every class.
     """

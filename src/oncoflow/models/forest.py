@@ -6,7 +6,7 @@ import numpy as np
 
 from oncoflow.models import tree_arrays
 from oncoflow.models.bagging import bootstrap_counts
-from oncoflow.models.classifier import Classifier, balancing_weights, generator, indicators
+from oncoflow.models.classifier import Classifier, balancing_weights, generator
 from oncoflow.models.contract import Model
 from oncoflow.models.parameters import COUNT, FEATURES, UNSET, Rule, feature_count, one_of
 from oncoflow.storage import stored
@@ -52,26 +52,17 @@ class Forest(Classifier):
         self.random_state = random_state
 
     def _fit(self, values: np.ndarray, codes: np.ndarray, patients: np.ndarray) -> None:
-        rng, grower = generator(self.random_state), tree_arrays.Grower(values)
-        counts = bootstrap_counts(
-            codes, patients, self.n_estimators, rng, share=min(self.max_samples / len(codes), 1)
+        rng, share = generator(self.random_state), min(self.max_samples / len(codes), 1)
+        trees = tree_arrays.grow_classifiers(
+            values,
+            codes,
+            bootstrap_counts(codes, patients, self.n_estimators, rng, share=share) * balancing_weights(codes),
+            rng,
+            n_candidates=feature_count(self.max_features, values.shape[1]),
+            max_depth=self.max_depth,
+            min_leaf=self.min_samples_leaf,
+            random_cuts=self.splitter == "random",
         )
-        targets = np.ascontiguousarray(indicators(codes).T)
-        n_candidates = feature_count(self.max_features, values.shape[1])
-        trees = [
-            grower.grow(
-                targets,
-                weights,
-                n_candidates=n_candidates,
-                max_depth=self.max_depth,
-                min_leaf=self.min_samples_leaf,
-                random_cuts=self.splitter == "random",
-                seed=seed,
-            )
-            for weights, seed in zip(
-                counts * balancing_weights(codes), rng.integers(2**63, size=len(counts)), strict=True
-            )
-        ]
         self.trees_ = tree_arrays.packed(trees)
         self.feature_importances_ = tree_arrays.importances(trees, values.shape[1])
 

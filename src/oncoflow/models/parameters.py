@@ -33,7 +33,7 @@ def one_of(*choices: Any) -> Rule:
 COUNT = Rule("a whole number from 1", lambda value: isinstance(value, Integral) and int(value) >= 1)
 POSITIVE = Rule("a number above 0", lambda value: isinstance(value, Real) and 0 < float(value) < inf)
 SHARE = Rule("a share above 0 and up to 1.0", lambda value: isinstance(value, Real) and 0 < float(value) <= 1)
-WEIGHT = Rule("a number from 0 to 1", lambda value: isinstance(value, Real) and 0 <= float(value) <= 1)
+NOT_NEGATIVE = POSITIVE | one_of(0)
 FLAG = one_of(True, False)
 UNSET = one_of(None)
 FEATURES = SHARE | COUNT | one_of("sqrt")

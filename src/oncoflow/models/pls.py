@@ -17,9 +17,8 @@ class Pool:
         Members x outputs x samples. `responses` also covers the samples that a member left out.
     intercepts
         Members x outputs.
-    directions, rotations
-        Members x components x samples: the duals of the unit weight vectors, and of the projections
-        that give scores of unit variance.
+    scores, directions
+        Members x components x samples: scores of unit variance, and the duals of the unit weight vectors.
     explained
         Members x components: the variance of the targets that each accounts for.
     """
@@ -29,13 +28,13 @@ class Pool:
     duals: np.ndarray
     responses: np.ndarray
     intercepts: np.ndarray
+    scores: np.ndarray
     directions: np.ndarray
-    rotations: np.ndarray
     explained: np.ndarray
 
     def primal(self, duals: np.ndarray, members: np.ndarray) -> np.ndarray:
         """Members x any x features, from the duals of the members at these positions."""
-        vectors = _times(duals[members], self.values)
+        vectors = times(duals[members], self.values)
         if self.subspaces is not None:
             vectors *= self.subspaces[members, None]
         return vectors
@@ -49,9 +48,23 @@ class Pool:
             stacked = weighted[members].reshape(-1, n_samples)
             squares = np.einsum("ij,ij->j", stacked.T @ stacked @ self.values, self.values).clip(min=0)
         else:
-            vectors = self.primal(weighted, members)
-            squares = np.einsum("mcf,mcf->f", vectors, vectors)
+            squares = np.zeros(n_features)
+            for component in range(weighted.shape[1]):
+                vectors = self.primal(
+                    weighted[:, component, None], members[self.explained[members, component] > 0]
+                )
+                squares += np.einsum("mcf,mcf->f", vectors, vectors)
         return np.sqrt(squares * n_features / len(members))
+
+
+def standardised(values: np.ndarray, *, scale: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The columns centred and perhaps scaled, their means, and their factors. A constant one's factor is 0."""
+    centre = values.mean(axis=0)
+    centred = values - centre
+    spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / (len(values) - 1))
+    factors = 1 / np.where(spread > 1e-12 * np.abs(centre), spread if scale else 1, np.inf)
+    centred *= factors
+    return centred, centre, factors
 
 
 def fit_pool(
@@ -63,53 +76,59 @@ def fit_pool(
 ) -> Pool:
     """Fit a member for each row of `weights` (members x samples, each row summing to 1).
 
-    `values` are centred, `targets` are samples x outputs, and `subspaces` is a members x features mask.
-    A member stops early when nothing is left that its features can explain.
+    `values` are centred, `targets` are samples x outputs, `n_components` is in descending order, and
+    `subspaces` is a members x features mask. A member stops early when it can explain nothing more.
     """
     n_members, n_samples = weights.shape
-    gram = values @ values.T if subspaces is None and values.shape[1] > n_samples else None
+    gram = values @ values.T if subspaces is None and n_members > 1 and values.shape[1] > n_samples else None
 
     def through_gram(duals: np.ndarray) -> np.ndarray:
         if gram is not None:
-            return _times(duals, gram)
-        vectors = _times(duals, values)
+            return times(duals, gram)
+        vectors = times(duals, values)
         if subspaces is not None:
-            vectors *= subspaces[:, None]
-        return _times(vectors, values.T)
+            vectors *= subspaces[: len(duals), None]
+        return times(vectors, values.T)
 
     intercepts = weights @ targets
     residuals = targets.T - intercepts[..., None]
     duals = np.zeros_like(residuals)
-    shape = n_members, min(n_components.max(), *values.shape), n_samples
+    shape = n_members, min(n_components[0], *values.shape), n_samples
     scores, directions, rotations = np.zeros(shape), np.zeros(shape), np.zeros(shape)
     offsets, explained = np.zeros(shape[:2]), np.zeros(shape[:2])
-    rounding = 1e-14 * np.vdot(values, values)
+    rounding = (1e-24 if gram is None else 1e-15) * np.vdot(values, values)
     for component in range(shape[1]):
-        weighted = residuals * weights[:, None]
+        live = slice(np.count_nonzero(n_components > component))
+        now, earlier = (live, component), (live, slice(component))
+        weighted = residuals[live] * weights[live, None]
         images = through_gram(weighted)
         strengths, mixes = np.linalg.eigh(weighted @ images.mT)
-        strength, mix = strengths[:, -1], mixes[:, None, :, -1]
-        direction, score = (mix @ weighted)[:, 0], (mix @ images)[:, 0]
+        strength, mix = strengths[:, -1], mixes[..., -1]
+        direction, score = _combined(mix, weighted), _combined(mix, images)
         unexplained = np.vecdot(direction, direction)
-        active = (component < n_components) & (strength > rounding * unexplained) & (unexplained > 1e-28)
 
-        offset = np.vecdot(weights, score)
+        offset = np.vecdot(weights[live], score)
         score -= offset[:, None]
-        overlap = (weights * score)[:, None] @ scores[:, :component].mT
-        score -= (overlap @ scores[:, :component])[:, 0]
-        rotation = direction - (overlap @ rotations[:, :component])[:, 0]
-        offset -= np.vecdot(overlap[:, 0], offsets[:, :component])
-        unit = _inverse_root(np.vecdot(weights * score, score), active)
-        scores[:, component], rotations[:, component] = score * unit[:, None], rotation * unit[:, None]
-        offsets[:, component] = offset * unit
-        directions[:, component] = direction * _inverse_root(strength, active)[:, None]
+        overlap = np.matvec(scores[earlier], weights[live] * score)
+        score -= _combined(overlap, scores[earlier])
+        variance = np.vecdot(weights[live] * score, score)
+        # Past the rank of a member's data, the strength is rounding error that the score does not bear out.
+        active = (strength > rounding * unexplained) & (unexplained > 1e-28)
+        active &= (
+            variance * np.vecdot(weights[live, None], residuals[live] ** 2).sum(axis=1) > strength**2 / 2
+        )
+        unit = np.where(active, variance, np.inf) ** -0.5
+        scores[now] = score * unit[:, None]
+        rotations[now] = (direction - _combined(overlap, rotations[earlier])) * unit[:, None]
+        offsets[now] = (offset - np.vecdot(overlap, offsets[earlier])) * unit
+        directions[now] = direction * np.where(active, strength, np.inf)[:, None] ** -0.5
 
-        loadings = np.vecdot(weighted, scores[:, None, component])
-        explained[:, component] = np.vecdot(loadings, loadings)
-        residuals -= loadings[..., None] * scores[:, None, component]
-        duals += loadings[..., None] * rotations[:, None, component]
-        intercepts -= loadings * offsets[:, None, component]
-    return Pool(values, subspaces, duals, targets.T - residuals, intercepts, directions, rotations, explained)
+        loadings = np.matvec(weighted, scores[now])
+        explained[now] = np.vecdot(loadings, loadings)
+        residuals[live] -= loadings[..., None] * scores[now][:, None]
+        duals[live] += loadings[..., None] * rotations[now][:, None]
+        intercepts[live] -= loadings * offsets[now][:, None]
+    return Pool(values, subspaces, duals, targets.T - residuals, intercepts, scores, directions, explained)
 
 
 def discriminants(
@@ -122,7 +141,7 @@ def discriminants(
     """
     classes = np.eye(codes.max() + 1)[codes]
     sizes = weights @ classes
-    centres = _times(responses * weights[:, None], classes) / sizes[:, None]
+    centres = times(responses * weights[:, None], classes) / sizes[:, None]
     deviations = responses - centres[..., codes]
     within = (deviations * (weights / sizes[:, codes])[:, None]) @ deviations.mT
     middle = centres.mean(axis=2, keepdims=True)
@@ -135,10 +154,11 @@ def discriminants(
     return slopes, offsets
 
 
-def _times(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+def times(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """`stack @ matrix` as one product; NumPy would make one for each member."""
-    return (stack.reshape(-1, stack.shape[-1]) @ matrix).reshape(*stack.shape[:-1], -1)
+    return (stack.reshape(-1, stack.shape[-1]) @ matrix).reshape(*stack.shape[:-1], matrix.shape[1])
 
 
-def _inverse_root(squares: np.ndarray, active: np.ndarray) -> np.ndarray:
-    return np.where(active & (squares > 0), squares, np.inf) ** -0.5
+def _combined(factors: np.ndarray, stack: np.ndarray) -> np.ndarray:
+    """For each member, the sum of its rows of `stack` times its factors."""
+    return np.einsum("mk,mkn->mn", factors, stack)

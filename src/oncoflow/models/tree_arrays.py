@@ -1,12 +1,14 @@
 """Growing trees, and keeping any number of them as a few flat arrays."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
 
 import numpy as np
+from joblib import effective_n_jobs
 
 from oncoflow.models import tree_kernel
-from oncoflow.models.classifier import shares
+from oncoflow.models.classifier import indicators, shares
 
 
 class Tree(NamedTuple):
@@ -35,9 +37,8 @@ class Grower:
         min_leaf: int,
         seed: int,
         random_cuts: bool = False,
-        features: np.ndarray | None = None,
     ) -> Tree:
-        """A tree on the samples that have weight, whose outputs are means of `targets` (outputs x samples)."""
+        """A tree on the samples that have weight. Its outputs are means of `targets`, outputs x samples."""
         links, numbers = tree_kernel.grow(
             self._columns,
             self._keys,
@@ -45,7 +46,6 @@ class Grower:
             targets,
             weights,
             weights.nonzero()[0].astype(np.uint32),
-            np.arange(len(self._keys)) if features is None else features.copy(),
             int(n_candidates),
             int(max_depth or -1),
             int(min_leaf),
@@ -53,6 +53,41 @@ class Grower:
             int(seed),
         )
         return Tree(links, numbers[:, 0], numbers[:, 1], numbers[:, 2:])
+
+
+def grow_classifiers(
+    values: np.ndarray,
+    codes: np.ndarray,
+    weights: np.ndarray,
+    rng: np.random.Generator,
+    *,
+    n_candidates: Any,
+    max_depth: Any,
+    min_leaf: int,
+    random_cuts: bool = False,
+    n_jobs: int | None = None,
+) -> list[Tree]:
+    """A Gini tree for each row of `weights`. `n_candidates` and `max_depth` may have a value for each."""
+    grower, targets = Grower(values), np.ascontiguousarray(indicators(codes).T)
+    seeds, candidates, depths = np.broadcast_arrays(
+        rng.integers(2**63, size=len(weights)), n_candidates, max_depth
+    )
+
+    def grow(member: int) -> Tree:
+        return grower.grow(
+            targets,
+            weights[member],
+            n_candidates=candidates[member],
+            max_depth=depths[member],
+            min_leaf=min_leaf,
+            random_cuts=random_cuts,
+            seed=seeds[member],
+        )
+
+    if effective_n_jobs(n_jobs) == 1:
+        return [grow(member) for member in range(len(weights))]
+    with ThreadPoolExecutor(effective_n_jobs(n_jobs)) as threads:
+        return list(threads.map(grow, range(len(weights))))
 
 
 def packed(trees: Sequence[Tree]) -> dict[str, np.ndarray]:

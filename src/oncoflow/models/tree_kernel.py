@@ -122,7 +122,7 @@ def _random_cut(
     min_leaf: int,
     place: float,
 ) -> tuple[float, float]:
-    """The score and threshold of a cut at this share of the node's range; a score of -1 if none is allowed."""
+    """The score and threshold of a cut at this share of the node's range. One not allowed scores -1."""
     low = high = column[rows[0]]
     for sample in rows:
         low, high = min(low, column[sample]), max(high, column[sample])
@@ -152,14 +152,13 @@ def grow(
     targets: np.ndarray,
     weights: np.ndarray,
     rows: np.ndarray,
-    features: np.ndarray,
     n_candidates: int,
     max_depth: int,
     min_leaf: int,
     random_cuts: bool,
     seed: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """One tree on these rows and features, both of which it reorders. Targets are outputs x samples.
+    """One tree on these rows, which it reorders. Targets are outputs x samples.
 
     Returns, for each node, its feature and left child (the right one follows it); and its threshold,
     its fall in weighted squared error, and its mean targets.
@@ -171,7 +170,9 @@ def grow(
     spans[0, 0], spans[0, 1], spans[0, 2] = 0, len(rows), 0
     excess, sums = np.empty(targets.shape), np.empty(n_targets)
     block = np.empty((len(rows), _LANES), np.uint32)
-    state = np.empty(1, np.uint64)
+    features, state = np.empty(len(keys), np.int64), np.empty(1, np.uint64)
+    for feature in range(len(keys)):
+        features[feature] = feature
     state[0] = seed
 
     node, n_nodes = -1, 1

@@ -1,0 +1,248 @@
+"""PLS discriminant analysis: alone, bagged, and bagged with members chosen by swarms."""
+
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+from joblib import effective_n_jobs
+from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
+
+from oncoflow.models import pls
+from oncoflow.models.bagging import Bag, log_uniform
+from oncoflow.models.classifier import Classifier, graded_softmax, indicators, shares
+from oncoflow.models.contract import Model
+from oncoflow.models.parameters import COUNT, FEATURES, FLAG, UNSET, Rule, feature_count
+from oncoflow.models.plsda_panels import score_panels
+from oncoflow.models.swarm import SwarmBag, search_swarm
+from oncoflow.models.swarm_panels import swarm_panels
+from oncoflow.storage import stored
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+_MOST_COMPONENTS = 10
+
+
+@stored("plsda")
+class PLSDA(Classifier):
+    """PLS regression on class indicators, equal to scikit-learn's `PLSRegression`, then a discriminant.
+
+    `scale` gives features and indicators unit variance first. Components past the data's rank are dropped.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        The regression, as in scikit-learn: the responses are `(X - centre_) @ coef_.T + intercept_`. Two
+        classes have one response, that of the second.
+    vip_
+        Variable importance in projection, whose mean square is 1.
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {"n_components": COUNT, "scale": FLAG}
+
+    def __init__(self, n_components: int = 2, *, scale: bool = True) -> None:
+        self.n_components = n_components
+        self.scale = scale
+
+    def _fit(self, values: np.ndarray, codes: np.ndarray, patients: np.ndarray) -> None:
+        features, self.centre_, factors = pls.standardised(values, scale=self.scale)
+        targets, self.intercept_, target_factors = pls.standardised(indicators(codes), scale=self.scale)
+        weights, only = np.full((1, len(codes)), 1 / len(codes)), np.arange(1)
+        pool = pls.fit_pool(features, targets, weights, np.array([self.n_components]))
+        self.coef_ = pool.primal(pool.duals, only)[0] * factors / target_factors[:, None]
+        responses = pool.responses / target_factors[:, None] + self.intercept_[:, None]
+        (self.logit_slopes_,), (self.logit_offsets_,) = pls.discriminants(responses, codes, weights)
+        self.vip_ = pool.vip(only)
+        self.feature_importances_ = shares(self.vip_**2)
+
+    def predict_response(self, X: ArrayLike) -> np.ndarray:
+        """Samples x responses: the predicted class indicators, which are not probabilities."""
+        return self._responses(self._values(X))
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """The logit of each class; of two classes, a vector of the second one's."""
+        logits = self._logits(self._values(X))
+        return logits[:, 0] if logits.shape[1] == 1 else logits
+
+    def _responses(self, values: np.ndarray) -> np.ndarray:
+        return (values - self.centre_) @ self.coef_.T + self.intercept_
+
+    def _logits(self, values: np.ndarray) -> np.ndarray:
+        return self._responses(values) @ self.logit_slopes_.T + self.logit_offsets_
+
+    def _probabilities(self, values: np.ndarray) -> np.ndarray:
+        return graded_softmax(self._logits(values))
+
+
+class _Members(NamedTuple):
+    regressions: pls.Pool
+    factors: np.ndarray
+    slopes: np.ndarray
+    offsets: np.ndarray
+
+
+@stored("bagged_plsda")
+class BaggedPLSDA(Bag):
+    """PLS-DA models on bootstraps of patients, deciding by plurality vote.
+
+    Parameters
+    ----------
+    n_components
+        None gives each member its own number, from 1 to 10.
+    max_features
+        How many features a member draws: a count, a share (1.0 is all) or "sqrt". None gives each member
+        its own number, from a third of the square root up to all.
+    scale
+        Give features and class indicators unit variance first, once for the whole bag.
+    n_jobs
+        The threads of the matrix products. None leaves them as they are.
+
+    Attributes
+    ----------
+    vip_
+        Variable importance in projection: the root of its mean square over the members that vote.
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "n_estimators": COUNT,
+        "n_components": COUNT | UNSET,
+        "max_features": FEATURES | UNSET,
+        "scale": FLAG,
+    }
+
+    def __init__(
+        self,
+        n_estimators: int = 400,
+        *,
+        n_components: int | None = None,
+        max_features: float | str | None = None,
+        scale: bool = True,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.n_components = n_components
+        self.max_features = max_features
+        self.scale = scale
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _fit(self, values: np.ndarray, codes: np.ndarray, patients: np.ndarray) -> None:
+        with threadpool_limits(effective_n_jobs(self.n_jobs), "blas") if self.n_jobs else nullcontext():
+            super()._fit(values, codes, patients)
+
+    def _grow(
+        self, values: np.ndarray, codes: np.ndarray, counts: np.ndarray, rng: np.random.Generator
+    ) -> _Members:
+        features, self.centre_, factors = pls.standardised(values, scale=self.scale)
+        targets = pls.standardised(indicators(codes), scale=self.scale)[0]
+        weights = counts / counts.sum(axis=1, keepdims=True)
+        if self.n_components is None:
+            n_components = _MOST_COMPONENTS - np.arange(len(counts)) * _MOST_COMPONENTS // len(counts)
+        else:
+            n_components = np.full(len(counts), self.n_components)
+        pool = pls.fit_pool(features, targets, weights, n_components, self._subspaces(values.shape[1], rng))
+        return _Members(pool, factors, *pls.discriminants(pool.responses, codes, weights))
+
+    def _subspaces(self, n_features: int, rng: np.random.Generator) -> np.ndarray | None:
+        if self.max_features is None:
+            sizes = log_uniform(n_features**0.5 / 3, n_features, self.n_estimators, rng)
+        else:
+            sizes = np.full(self.n_estimators, feature_count(self.max_features, n_features))
+        if sizes.min() == n_features:
+            return None
+        lots = rng.random((self.n_estimators, n_features))
+        return lots <= np.take_along_axis(np.sort(lots), sizes[:, None] - 1, axis=1)
+
+    def _training_opinions(self, pool: _Members) -> np.ndarray:
+        return graded_softmax((pool.slopes @ pool.regressions.responses).mT + pool.offsets[:, None])
+
+    def _keep(self, pool: _Members, members: np.ndarray) -> None:
+        regressions = pool.regressions
+        self.member_coef_ = regressions.primal(pool.slopes @ regressions.duals, members)
+        self.member_coef_ *= pool.factors
+        self.member_intercept_ = (np.matvec(pool.slopes, regressions.intercepts) + pool.offsets)[members]
+        self.vip_ = regressions.vip(members)
+        self.feature_importances_ = shares(self.vip_**2)
+
+    def _opinions(self, values: np.ndarray) -> np.ndarray:
+        logits = pls.times(self.member_coef_, (values - self.centre_).T)
+        return graded_softmax(logits.mT + self.member_intercept_[:, None])
+
+
+@stored("psobag_plsda")
+class PSOBagPLSDA(SwarmBag, BaggedPLSDA):
+    """The pool of `BaggedPLSDA` with the same seed, of which swarms keep the share `keep`.
+
+    `diversity` weighs the members' disagreement against their accuracy. `selected_` marks those kept.
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = BaggedPLSDA._rules | SwarmBag._rules
+
+    def __init__(
+        self,
+        n_estimators: int = 400,
+        *,
+        n_components: int | None = None,
+        max_features: float | str | None = None,
+        scale: bool = True,
+        keep: float = 0.25,
+        diversity: float = 1.0,
+        n_swarms: int = 5,
+        n_particles: int = 16,
+        n_iterations: int = 30,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            n_estimators,
+            n_components=n_components,
+            max_features=max_features,
+            scale=scale,
+            random_state=random_state,
+            n_jobs=n_jobs,
+        )
+        self.keep = keep
+        self.diversity = diversity
+        self.n_swarms = n_swarms
+        self.n_particles = n_particles
+        self.n_iterations = n_iterations
+
+
+def _search_pool(trial: "Trial") -> dict[str, Any]:
+    return {
+        "n_components": trial.suggest_categorical("n_components", [None, 2, 4, 8]),
+        "max_features": trial.suggest_categorical("max_features", [None, 0.3, 1.0]),
+    }
+
+
+def _vip_column(estimator: PLSDA | BaggedPLSDA) -> pd.DataFrame:
+    return pd.DataFrame({"vip": estimator.vip_}, index=estimator.feature_names_in_)
+
+
+# A layer's featurizer has chosen its scaling, which these leave as it is.
+SINGLE_PLSDA = Model(
+    build=lambda seed: PLSDA(3, scale=False),
+    description="partial least squares discriminant analysis (PLS-DA)",
+    search=lambda trial: {"n_components": trial.suggest_categorical("n_components", [1, 2, 3, 4, 6, 8])},
+    trials=6,
+    panels=score_panels,
+    marker_columns=_vip_column,
+)
+BAG_PLSDA = Model(
+    build=lambda seed: BaggedPLSDA(scale=False, random_state=seed),
+    description="a plurality vote of PLS-DA models on bootstraps of patients (the swarm's pool, unselected)",
+    search=_search_pool,
+    tuned_as="psobag_plsda",
+    marker_columns=_vip_column,
+)
+PSOBAG_PLSDA = Model(
+    build=lambda seed: PSOBagPLSDA(scale=False, random_state=seed),
+    description="a plurality vote of bagged PLS-DA models, chosen by binary particle swarms for their "
+    "out-of-bag accuracy and diversity",
+    search=lambda trial: _search_pool(trial) | search_swarm(trial),
+    panels=swarm_panels,
+    marker_columns=_vip_column,
+)

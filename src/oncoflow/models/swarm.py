@@ -1,0 +1,163 @@
+"""Choosing a bag's members with binary particle swarms, on their out-of-bag accuracy and diversity."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from scipy.special import logit
+
+from oncoflow.models.bagging import Bag, bootstrap_counts
+from oncoflow.models.classifier import balancing_weights, indicators
+from oncoflow.models.parameters import COUNT, NOT_NEGATIVE, SHARE, Rule
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+# Velocities are logits in steps of 1/128, so that a random byte is a pull of the usual strength, 0 to 2.
+_STEPS = 128
+_FASTEST = 4 * _STEPS
+_LOGISTIC_NOISE = (_STEPS * logit((np.arange(256) + 0.5) / 256)).astype(np.int16)
+
+
+class Fitness:
+    """Accuracy plus `diversity` times diversity of subsets of a pool, as a gain over the whole pool.
+
+    Accuracy is 1 minus the members' mean Brier score, and diversity the variance of their probabilities.
+    At a weight of 1 the two add up to the accuracy of their average (Krogh and Vedelsby, 1995).
+
+    Where a member has seen a sample, it is given the pool's out-of-bag opinion. Judged on its own
+    out-of-bag samples alone, a member would look best when it had been fitted on the hard ones.
+
+    `opinions` are members x samples x classes, and `weights` has a row of sample weights for each swarm.
+    A subset of fewer than `size` members is filled up with average ones, so that a lucky few cannot win.
+    """
+
+    def __init__(
+        self,
+        opinions: np.ndarray,
+        codes: np.ndarray,
+        out_of_bag: np.ndarray,
+        weights: np.ndarray,
+        *,
+        size: int,
+        diversity: float,
+    ) -> None:
+        truth = indicators(codes)
+        opinions, unseen = opinions[..., -truth.shape[1] :], out_of_bag[..., None]
+        n_judges = unseen.sum(axis=0)
+        consensus = np.where(n_judges, (opinions * unseen).sum(axis=0) / np.maximum(n_judges, 1), truth)
+        departures = ((opinions - consensus) * unseen).reshape(len(opinions), -1)
+        shortfall = (truth - consensus).ravel()
+        self._weights = np.repeat(weights / weights.sum(axis=1, keepdims=True), truth.shape[1], axis=1)
+        self._size, self._diversity = size, diversity
+
+        # Swarms x members.
+        self.accuracies = 1 - self._weights @ ((shortfall - departures) ** 2).T
+        self.diversities = self._weights @ (departures**2).T
+        merits = self.accuracies + diversity * self.diversities
+        self.merits = merits - merits.mean(axis=1, keepdims=True)
+
+        # Small whole numbers add up exactly in float32, so the number of threads cannot change a result.
+        self._unit = 2.0 ** -min(23 - len(opinions).bit_length(), 14)
+        self._merit_unit = self._unit * max(np.abs(self.merits).max(), 1e-9)
+        terms = [np.ones((len(opinions), 1)), self.merits.T / self._merit_unit, departures / self._unit]
+        self._terms = np.hstack(terms).round().astype(np.float32)
+
+    def __call__(self, subsets: np.ndarray) -> np.ndarray:
+        """Swarms x particles, from boolean swarms x particles x members."""
+        n_swarms, n_particles, n_members = subsets.shape
+        sums = subsets.reshape(-1, n_members).astype(np.float32) @ self._terms
+        sums = sums.reshape(n_swarms, n_particles, -1).astype(float)
+        sizes, swarms = np.maximum(sums[..., 0], self._size), np.arange(n_swarms)
+        merit = sums[swarms, :, 1 + swarms] * self._merit_unit / sizes
+        agreement = (
+            np.vecdot(sums[..., 1 + n_swarms :] ** 2, self._weights[:, None]) * (self._unit / sizes) ** 2
+        )
+        return merit - self._diversity * agreement
+
+
+def fly(
+    fitness: Callable[[np.ndarray], np.ndarray],
+    leanings: np.ndarray,
+    rng: np.random.Generator,
+    *,
+    n_particles: int,
+    n_iterations: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Kennedy and Eberhart's binary swarm, for several independent swarms at once.
+
+    `leanings`, swarms x members, are the logits with which the particles first take each member. Returns
+    each particle's best subset, and each swarm's best fitness after each iteration.
+    """
+    start = (_STEPS * leanings).clip(-_FASTEST, _FASTEST).astype(np.int16)
+    velocities = np.repeat(start[:, None], n_particles, axis=1)
+    bests, records = np.zeros(velocities.shape, np.int8), np.full(velocities.shape[:2], -np.inf)
+    swarms, history = np.arange(len(leanings)), np.empty((len(leanings), n_iterations))
+    for iteration in range(n_iterations):
+        words = rng.bit_generator.random_raw(3 * velocities.size // 8 + 1)
+        chance, own, social = words.view(np.uint8)[: 3 * velocities.size].reshape(3, *velocities.shape)
+        subsets = velocities > _LOGISTIC_NOISE.take(chance, mode="wrap")
+        scores, positions = fitness(subsets), subsets.view(np.int8)
+        improved = scores > records
+        bests[improved], records[improved] = positions[improved], scores[improved]
+        history[:, iteration] = records.max(axis=1)
+        velocities += own * (bests - positions)
+        velocities += social * (bests[swarms, records.argmax(axis=1), None] - positions)
+        velocities.clip(np.int16(-_FASTEST), np.int16(_FASTEST), out=velocities)
+    return bests.view(bool), history
+
+
+class SwarmBag(Bag):
+    """A bag that keeps the members on which several swarms agree, each flown on its own bootstrap of patients.
+
+    Attributes
+    ----------
+    selected_
+        A boolean mask of the pool.
+    convergence_
+        Swarms x iterations: the best fitness so far, as a gain over the whole pool.
+    member_accuracy_, member_diversity_
+        What each member of the pool brings to the two terms of the fitness.
+    """
+
+    keep: float
+    diversity: float
+    n_swarms: int
+    n_particles: int
+    n_iterations: int
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "keep": SHARE,
+        "diversity": NOT_NEGATIVE,
+        "n_swarms": COUNT,
+        "n_particles": COUNT,
+        "n_iterations": COUNT,
+    }
+
+    def _choose(
+        self, pool: Any, codes: np.ndarray, patients: np.ndarray, counts: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        size = max(int(self.keep * self.n_estimators), 1)
+        weights = bootstrap_counts(codes, patients, self.n_swarms, rng)
+        # Half of each weight is fixed: a few swarms on plain bootstraps would ignore some patients altogether.
+        weights = (1 + weights) * balancing_weights(codes)
+        opinions = self._training_opinions(pool)
+        fitness = Fitness(opinions, codes, counts == 0, weights, size=size, diversity=self.diversity)
+        # Blind particles learn too little among hundreds of members, so they start from each one's own merit.
+        standing = fitness.merits - np.quantile(fitness.merits, 1 - self.keep, axis=1, keepdims=True)
+        leanings = 2 * standing / np.maximum(standing.std(axis=1, keepdims=True), 1e-9)
+        bests, self.convergence_ = fly(
+            fitness, leanings, rng, n_particles=self.n_particles, n_iterations=self.n_iterations
+        )
+        self.member_accuracy_ = fitness.accuracies.mean(axis=0)
+        self.member_diversity_ = fitness.diversities.mean(axis=0)
+        ranking = np.lexsort([-leanings.mean(axis=0).round(6), -bests.sum(axis=(0, 1))])
+        self.selected_ = np.isin(np.arange(self.n_estimators), ranking[:size])
+        return np.flatnonzero(self.selected_)
+
+
+def search_swarm(trial: "Trial") -> dict[str, Any]:
+    return {
+        "keep": trial.suggest_categorical("keep", [0.15, 0.25, 0.5]),
+        "diversity": trial.suggest_categorical("diversity", [0.5, 1.0, 1.5, 2.0]),
+    }
