@@ -72,8 +72,8 @@ def _methods(options: Options) -> str:
         "metabolites kept their own features. The range used was {:g}-{:g} ppm".format(*chosen["ppm_range"])
         + (f", without {excluded} ppm. " if excluded else ". ")
         + f"{normalisation} Values were {_TRANSFORMS[options.transform]}"
-        f"{_SCALINGS[options.scaling]}. Buckets were compared by Welch's t test with Benjamini and Hochberg's "
-        "adjustment, and given candidate metabolites from a table of chemical shifts."
+        f"{_SCALINGS[options.scaling]}. Buckets were compared by Welch's t test with Benjamini and "
+        "Hochberg's adjustment, and given candidate metabolites from a table of chemical shifts."
     )
 
 

@@ -45,7 +45,7 @@ def _ends(label: str) -> tuple[float, float]:
 def is_ppm(ends: np.ndarray) -> bool:
     """Whether these labels are mostly chemical shifts, rather than names or serial numbers."""
     shifts = ends[np.isfinite(ends[:, 0])]
-    return len(shifts) > max(len(ends) / 2, 1) and bool((shifts % 1 != 0).any())
+    return len(shifts) > max(0.8 * len(ends), 1) and bool((shifts % 1 != 0).any())
 
 
 class Axis(NamedTuple):

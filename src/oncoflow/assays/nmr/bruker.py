@@ -1,5 +1,6 @@
 """Bruker experiment folders: finding them, naming their samples, and reading 1r or fid."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
@@ -13,11 +14,18 @@ from oncoflow.assays.nmr.spectrum import Spectrum, file_bytes
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
 
+# An experiment packed without its folder is unpacked into one named after the archive.
+_ARCHIVE_SUFFIX = re.compile(r"(?i)\.(zip|tgz|tar(\.\w+)?)$")
+
 
 def find_experiments(root: Path, options: Options, samples: Collection[str] | None) -> dict[str, Path]:
     """The 1D proton experiments in or at `root`, by sample id."""
     found = sorted({path.parent for name in ("acqus", "pdata") for path in root.rglob(name)})
-    found = [folder for folder in found if "__MACOSX" not in folder.relative_to(root).parts]
+    if found and options.file_sheet is not None:
+        raise InputError(
+            f"{options.path}: Bruker folders take no `file_sheet`. Put the folders' names in a column of the "
+            "sample sheet, and name that column as samples.id."
+        )
     programs = {folder: program for folder in found if (program := _proton_program(folder)) is not None}
     if skipped := [folder.relative_to(root) for folder in found if folder not in programs]:
         notify(f"{options.path}: skipped {some(skipped)}, which hold no 1D proton data.")
@@ -59,7 +67,7 @@ def _by_sample(
     folders: list[Path], root: Path, options: Options, samples: Collection[str] | None
 ) -> dict[str, Path]:
     namings = {
-        "folder": [folder.name for folder in folders],
+        "folder": [_ARCHIVE_SUFFIX.sub("", folder.name) for folder in folders],
         "parent": [folder.parent.name for folder in folders],
         "path": [f"{folder.parent.name}/{folder.name}" for folder in folders],
         "title": [_title(folder) or folder.name for folder in folders],
@@ -120,7 +128,7 @@ def read_experiment(folder: Path, options: Options) -> Spectrum | Fid:
     intensities = _numbers(processings[number] / "1r", procs, "$BYTORDP", "$DTYPP", "$NC_proc")
     if len(intensities) != size or size < 2 or megahertz < 1:
         raise InputError(
-            f"{processings[number]}: 1r has {len(intensities)} points, which does not fit procs. Copy both again."
+            f"{processings[number]}: the {len(intensities)} points of 1r do not fit procs. Copy both again."
         )
     first, width = procs.number("$OFFSET"), procs.number("$SW_p") / megahertz
     return Spectrum(intensities, first, first - width * (size - 1) / size)

@@ -1,14 +1,12 @@
 """From intensities on a ppm axis to buckets: referencing, alignment to a learned template, integration."""
 
-from itertools import pairwise
-from typing import Self
-
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from oncoflow.assays.nmr.alignment import STEP, best_shifts, scatter, template_of, valleys
 from oncoflow.assays.nmr.axis import Axis, ascending, averaged, is_ppm, label_ends
-from oncoflow.assays.nmr.referencing import reference_offsets, regions_read, row_medians, summit
+from oncoflow.assays.nmr.referencing import reference_offsets, regions_read, row_medians
 from oncoflow.errors import InputError
 from oncoflow.notices import notify
 from oncoflow.storage import stored
@@ -16,8 +14,7 @@ from oncoflow.storage import stored
 # Multiplets cannot be recognised in wider steps than this, in ppm.
 _RESOLVED = 0.0075
 _MARGIN = 0.2
-_TEMPLATE_STEP = 0.002
-_SEGMENT = (0.06, 0.16)
+_TEMPLATE_SAMPLES = 100
 
 
 @stored("nmr_buckets")
@@ -34,6 +31,8 @@ class Bucketer(BaseEstimator):
         False where the inputs are themselves the buckets.
     referenced_
         Whether most training spectra showed a true landmark. If not, no spectrum is moved by one.
+    aligns_
+        Whether segments are moved, which is pointless by less than the data's own step.
     table_offset_
         How far the buckets' scale lies above the shift table's, as with DSS in place of TSP.
     template_, cuts_
@@ -67,7 +66,7 @@ class Bucketer(BaseEstimator):
         read = self._wanted(axis, _MARGIN if integrates else 0.0)
         if integrates:
             read |= axis.touches(regions_read(self.landmarks + self.table_landmarks))
-        if read.sum() < 2:
+        if read.sum() < 2 or not self._wanted(axis, 0.0).any():
             raise InputError(
                 f"The spectra run from {axis.low[0]:.2f} to {axis.high[-1]:.2f} ppm, and `ppm_range` and "
                 "`exclude` leave nothing of them. Check the ppm axis and those keys."
@@ -75,32 +74,38 @@ class Bucketer(BaseEstimator):
         self.inputs_, self.axis_ = values.columns[order[read]], tuple(axis.take(read))
         self.centres_ = ends[order[read]].mean(axis=1)
         spectra = values.to_numpy()[:, order[read]].astype(float, order="C")
-        self.integrates_, self.referenced_, self.template_ = integrates, False, None
-        self.table_offset_ = 0.0
-        if not integrates:
-            self.names_, self.buckets_ = self.inputs_, self.axis_
-            return spectra
-        buckets = Axis.even(*self.ppm_range, self.bucket_width)
-        buckets = buckets.take(~buckets.touches(self.exclude))
-        self.names_ = pd.Index([f"{centre:.5f}".rstrip("0").rstrip(".") for centre in buckets.centres])
-        self.buckets_ = tuple(buckets)
-        shifts = self._fit_shifts(spectra) if axis.step < _RESOLVED else None
-        return averaged(spectra, Axis(*self.axis_), buckets, shifts)
+        self.integrates_, self.referenced_, self.aligns_, self.table_offset_ = integrates, False, False, 0.0
+        self.names_, self.buckets_ = self.inputs_, self.axis_
+        if integrates:
+            buckets = Axis.even(*self.ppm_range, self.bucket_width)
+            buckets = buckets.take(~buckets.touches(self.exclude))
+            self.names_ = pd.Index([f"{centre:.5f}".rstrip("0").rstrip(".") for centre in buckets.centres])
+            self.buckets_ = tuple(buckets)
+        if integrates and axis.step < _RESOLVED:
+            self._fit_template(spectra[:: 1 + len(spectra) // _TEMPLATE_SAMPLES])
+        return self.transform(spectra)
 
     def transform(self, spectra: np.ndarray) -> np.ndarray:
         """The buckets of conformed spectra, NaN where a spectrum has no data."""
         if not self.integrates_:
             return spectra
+        spectra = np.require(spectra, float, ["C", "W"])
         shifts = np.nan_to_num(self.offsets(spectra))[:, None]
-        if self.template_ is not None:
+        if self.aligns_:
             shifts = shifts + self._segment_shifts(self._outlines(spectra, shifts))
         return averaged(spectra, Axis(*self.axis_), Axis(*self.buckets_), shifts)
 
     def offsets(self, spectra: np.ndarray) -> np.ndarray:
-        """How far each spectrum lies above the true scale; NaN where it shows no landmark."""
+        """How far each spectrum lies above the true scale, by a landmark, else by the template, else NaN."""
         if not self.referenced_:
             return np.zeros(len(spectra))
-        return reference_offsets(spectra, Axis(*self.axis_), self.landmarks)
+        offsets = reference_offsets(spectra, Axis(*self.axis_), self.landmarks)
+        if (lost := np.isnan(offsets)).any():
+            whole = np.array([0, len(self.template_)])
+            offsets[lost] = best_shifts(self._outlines(spectra[lost], None), self.template_, whole, _MARGIN)[
+                :, 0
+            ]
+        return offsets
 
     def conform(self, values: pd.DataFrame) -> pd.DataFrame:
         """Spectra on any axis, averaged onto the training one."""
@@ -144,76 +149,36 @@ class Bucketer(BaseEstimator):
             wanted &= (centres <= low + margin) | (centres >= high - margin)
         return wanted
 
-    def _fit_shifts(self, spectra: np.ndarray) -> np.ndarray:
-        axis, few = Axis(*self.axis_), slice(None, None, 1 + len(spectra) // 32)
+    def _fit_template(self, spectra: np.ndarray) -> None:
+        axis = Axis(*self.axis_)
         offsets = reference_offsets(spectra, axis, self.landmarks)
-        shifts = np.nan_to_num(offsets)[:, None]
+        shifts = np.nan_to_num(offsets)
+        before, after = self._outlines(spectra, None), self._outlines(spectra, shifts[:, None])
         # In the wrong biofluid some peak always passes for the landmark, but the spectra then drift apart.
-        before, after = (_scatter(self._outlines(spectra[few], part)) for part in (None, shifts[few]))
-        self.referenced_ = bool(np.isfinite(offsets).mean() > 0.5 and after < 1.25 * before + 0.01)
-        shifts *= self.referenced_
-        misfits = reference_offsets(spectra[few], axis, self.table_landmarks) - shifts[few, 0]
+        is_true = scatter(after) < 1.25 * scatter(before) + 0.01
+        self.referenced_ = bool(np.isfinite(offsets).mean() > 0.5 and is_true)
+        self.template_ = template_of(after if self.referenced_ else before)
+        self.aligns_, self.cuts_ = self.max_shift >= axis.step - 1e-9, valleys(self.template_)
+        misfits = reference_offsets(spectra, axis, self.table_landmarks) - shifts * self.referenced_
         misfit = row_medians(misfits[None])[0]
         if np.mean(np.abs(misfits - misfit) < 0.01) > 0.5:
             self.table_offset_ = float(misfit)
-        if self.max_shift < axis.step:
-            return shifts
-        outlines = self._outlines(spectra, shifts)
-        areas = np.maximum(outlines.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-        self.template_ = row_medians((outlines / areas).T)
-        self.cuts_ = _valleys(self.template_, self._grid().step)
-        return shifts + self._segment_shifts(outlines)
-
-    def _grid(self) -> Axis:
-        return Axis.even(*self.ppm_range, _TEMPLATE_STEP)
 
     def _outlines(self, spectra: np.ndarray, offsets: np.ndarray | None) -> np.ndarray:
         """Referenced spectra on the template's grid, under a square root so that no one peak decides."""
-        grid = self._grid()
+        grid = Axis.even(*self.ppm_range, STEP)
         outlines = averaged(spectra, Axis(*self.axis_), grid, offsets)
-        outlines[:, grid.touches(self.exclude)] = 0
-        return np.sqrt(np.fmax(outlines, 0, out=outlines), out=outlines)
+        outlines[:, grid.touches(self.exclude)] = np.nan
+        return np.sqrt(np.maximum(outlines, 0, out=outlines), out=outlines)
 
     def _segment_shifts(self, outlines: np.ndarray) -> np.ndarray:
-        """The shift that best matches each segment to the template, for each spectrum and bucket."""
-        reach = max(round(self.max_shift / _TEMPLATE_STEP), 1)
-        lags = np.arange(-reach, reach + 1)
-        # Slopes are compared, which a baseline does not disturb.
-        slopes = np.gradient(outlines, axis=1)
-        template = np.pad(np.gradient(self.template_), reach)
-        shifts = np.zeros((len(outlines), len(self.cuts_) - 1))
-        for segment, (start, stop) in enumerate(pairwise(self.cuts_)):
-            moved = template[np.arange(start, stop)[:, None] + reach - lags]
-            part = slopes[:, start:stop]
-            match = part @ moved
-            best = match.argmax(axis=1)
-            perfect = np.linalg.norm(part, axis=1) * np.linalg.norm(moved[:, reach])
-            # A segment that resembles the template at no lag holds noise, or another compound.
-            trusted = (match.max(axis=1) > 0.5 * perfect) & (perfect > 0)
-            shifts[:, segment] = trusted * (summit(match, best) - reach) * _TEMPLATE_STEP
-        borders = self._grid().low[self.cuts_[1:-1]]
-        segments = np.searchsorted(borders, Axis(*self.buckets_).centres)
-        return np.clip(shifts, -self.max_shift, self.max_shift)[:, segments]
+        """For each spectrum and bucket, the shift of the segment in which the bucket lies."""
+        shifts = np.nan_to_num(best_shifts(outlines, self.template_, self.cuts_, self.max_shift))
+        borders = Axis.even(*self.ppm_range, STEP).low[self.cuts_[1:-1]]
+        return shifts[:, np.searchsorted(borders, Axis(*self.buckets_).centres)]
 
 
 def _holds_areas(ends: np.ndarray) -> bool:
     """Bins of unequal width hold integrals; points and equal bins are proportional to intensities."""
     widths = ends[:, 1] - ends[:, 0]
     return bool(np.ptp(widths) > 0.25 * widths.max())
-
-
-def _scatter(outlines: np.ndarray) -> float:
-    """One minus the mean cosine between two spectra's outlines."""
-    norms = np.maximum(np.linalg.norm(outlines, axis=1, keepdims=True), np.finfo(float).tiny)
-    return float(1 - np.sum((outlines / norms).mean(axis=0) ** 2))
-
-
-def _valleys(template: np.ndarray, step: float) -> np.ndarray:
-    """Cuts at the template's lowest points, so that a multiplet stays in one segment."""
-    shortest, longest = (round(length / step) for length in _SEGMENT)
-    level = np.convolve(template, np.ones(7), mode="same")
-    cuts = [0]
-    while cuts[-1] + longest + shortest < len(template):
-        start = cuts[-1] + shortest
-        cuts.append(start + int(level[start : cuts[-1] + longest].argmin()))
-    return np.array([*cuts, len(template)])

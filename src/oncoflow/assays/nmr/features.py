@@ -33,9 +33,9 @@ class NmrFeaturizer(Featurizer):
     signals
         The shift table that names the buckets.
     normalisation
-        None means PQN for urine, PQN of peak heights for spectra of blood, and none for its named metabolites.
+        None means `pqn` for urine, `peak_pqn` for spectra of blood, and `none` for its named metabolites.
     scaling
-        None means Pareto scaling, which keeps buckets of noise small, and unit variance for named metabolites.
+        None means `pareto`, which keeps buckets of noise small, and `unit` for named metabolites.
 
     Attributes
     ----------
@@ -70,7 +70,8 @@ class NmrFeaturizer(Featurizer):
 
     def fit(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None = None) -> Self:
         values = values.loc[:, np.isfinite(values.to_numpy()).any(axis=0)]
-        self.bucketer_ = Bucketer(**self.bucketing) if is_ppm(label_ends(values.columns)) else None
+        ends = label_ends(values.columns)
+        self.bucketer_ = Bucketer(**self.bucketing) if is_ppm(ends) and np.isfinite(ends).all() else None
         if self.bucketer_ is None:
             raw, names = values.to_numpy(dtype=float), values.columns
             self.inputs_ = names
@@ -88,7 +89,7 @@ class NmrFeaturizer(Featurizer):
         scaling = self.scaling or ("unit" if self.bucketer_ is None else "pareto")
         self.scaler_ = Scaler(_POWERS[scaling]).fit(features)
         self._fit_limits(raw, levels)
-        self.markers_ = self._markers(features, levels, design)
+        self.markers_ = self._markers(features, levels, design, annotation)
         self.fallback_ = []
         return self
 
@@ -123,14 +124,14 @@ class NmrFeaturizer(Featurizer):
         sizes = self._quotients(raw)
         weight = np.fmax(self.reference_, 0)
         lacking = np.isnan(raw) @ weight / max(weight.sum(), np.finfo(float).tiny)
-        likeness = self._likeness(raw / self._dilutions(raw)[:, None])
+        dilutions = self._dilutions(raw)
         found = np.full(len(values), "", dtype=object)
 
         def note(faulty: np.ndarray, fault: str) -> None:
             found[faulty & (found == "")] = fault
 
         if self.is_positive_:
-            note(~(sizes > 0), "it has no positive signal: it is empty, inverted or centred")
+            note(np.nansum(raw, axis=1) <= 0, "it has no positive signal: it is empty, inverted or centred")
             if self.normalisation_ == "none":
                 beyond = (sizes < self.size_limits_[0]) | (sizes > self.size_limits_[1])
                 note(beyond, "its values are on another scale than the training samples'; check the units")
@@ -138,8 +139,10 @@ class NmrFeaturizer(Featurizer):
             note(lacking > 0.25, "it lacks regions that hold over a quarter of the training spectra's signal")
             sought = " or ".join(LANDMARKS[name].title for name in self.bucketer_.landmarks)
             lost = np.isnan(self.bucketer_.offsets(values.to_numpy(dtype=float)))
-            note(lost, f"it cannot be referenced: it does not show {sought}")
-        unlike = likeness < self.least_likeness_
+            note(lost, f"it cannot be referenced: it neither shows {sought} nor fits the training spectra")
+        unlike = (self._likeness(raw / dilutions[:, None]) < self.least_likeness_).any(axis=1) | np.isnan(
+            dilutions
+        )
         note(unlike, "it is unlike the training samples; check the biofluid, ppm axis, phase and scale")
         return pd.Series(found, index=values.index)
 
@@ -202,33 +205,39 @@ class NmrFeaturizer(Featurizer):
         return float(np.quantile(sizes, 0.01 if self.bucketer_ is None else 0.5)) if len(sizes) else 1.0
 
     def _likeness(self, levels: np.ndarray) -> np.ndarray:
-        """Each sample's correlation with the reference, on the logarithmic scale."""
-        seen = np.isfinite(levels)
-        count = np.maximum(seen.sum(axis=1, keepdims=True), 1)
-        sample, reference = (
-            np.where(seen, np.arcsinh(part / self.knee_), 0) for part in (levels, self.reference_)
+        """Each sample's correlations with the reference: of its logarithms, and of their steps.
+
+        The steps show a misplaced axis, which hardly changes a spectrum's broad shape.
+        """
+        logs, reference = np.arcsinh(levels / self.knee_), np.arcsinh(self.reference_ / self.knee_)
+        return np.column_stack(
+            [_correlations(logs, reference), _correlations(np.diff(logs), np.diff(reference))]
         )
-        sample, reference = (
-            seen * (part - part.sum(axis=1, keepdims=True) / count) for part in (sample, reference)
-        )
-        norms = np.linalg.norm(sample, axis=1) * np.linalg.norm(reference, axis=1)
-        return (sample * reference).sum(axis=1) / np.maximum(norms, np.finfo(float).tiny)
 
     def _fit_limits(self, raw: np.ndarray, levels: np.ndarray) -> None:
-        usual = np.quantile(self._likeness(levels), 0.1)
-        self.least_likeness_ = float(1 - max(4 * (1 - usual), 0.2)) if raw.shape[1] >= _FEW else -2.0
+        shape, detail = np.quantile(self._likeness(levels), 0.1, axis=0)
+        limits = np.array([1 - max(4 * (1 - shape), 0.2), detail / 2])
+        if self.bucketer_ is None:
+            # A list of metabolites has no order, and varies more between people than a spectrum does.
+            limits = np.minimum(limits, [0.4, -np.inf])
+        self.least_likeness_ = limits if raw.shape[1] >= _FEW else np.full(2, -np.inf)
         low, high = np.quantile(np.nan_to_num(self._quotients(raw)), [0.05, 0.95])
         self.size_limits_ = (float(low / 4), float(high * 4))
 
-    def _markers(self, features: pd.DataFrame, levels: np.ndarray, design: Design) -> pd.DataFrame:
+    def _markers(
+        self, features: pd.DataFrame, levels: np.ndarray, design: Design, annotation: pd.DataFrame | None
+    ) -> pd.DataFrame:
         markers = class_differences(features, design)
         markers["fold_change"] = _fold_changes(
             pd.DataFrame(levels, index=features.index), markers["contrast"], design
         )
         buckets = self.buckets()
-        markers.insert(
-            0, "name", self.names_ if buckets is None else candidates(self.placed_signals(), buckets)
-        )
+        names = self.names_ if buckets is None else pd.Index(candidates(self.placed_signals(), buckets))
+        if annotation is not None:
+            # The names that a file gives its features come before any candidates.
+            given = annotation["name"].reindex(self.names_)
+            names = names.where(given.isna() | (given == self.names_), given)
+        markers.insert(0, "name", names)
         markers.insert(0, "marker", self.names_)
         markers.insert(0, "view", "features")
         if buckets is not None:
@@ -245,6 +254,16 @@ def _fold_changes(levels: pd.DataFrame, contrasts: pd.Series, design: Design) ->
     inside = per_patient.index.get_level_values(0).to_numpy()[:, None] == contrasts.to_numpy()
     case, other = per_patient.where(inside).mean(), per_patient.where(~inside).mean()
     return (case.where(case > 0) / other.where(other > 0)).to_numpy()
+
+
+def _correlations(rows: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """Pearson's r over the values that each row has; 0 where it is undefined."""
+    seen = np.isfinite(rows)
+    count = np.maximum(seen.sum(axis=1, keepdims=True), 1)
+    first, second = (np.where(seen, part, 0) for part in (rows, reference))
+    first, second = (seen * (part - part.sum(axis=1, keepdims=True) / count) for part in (first, second))
+    norms = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
+    return (first * second).sum(axis=1) / np.maximum(norms, np.finfo(float).tiny)
 
 
 def _finite(values: np.ndarray) -> np.ndarray:

@@ -14,7 +14,8 @@ from oncoflow.errors import InputError
 _LINE_BROADENING_HZ = 0.3
 # All in ppm. A stiffness is the distance over which a baseline may bend.
 _WATER_REACH = 0.4
-_PHASING_STIFFNESS = 0.5
+_BLOCK = 0.005
+_PHASING_STIFFNESS = 0.1
 # Stiffness and asymmetry. A flexible baseline also removes what CPMG leaves of the proteins' envelope.
 _BASELINES = {"stiff": (2.0, 0.01), "flexible": (0.035, 0.05)}
 
@@ -85,7 +86,7 @@ def _blocks(values: np.ndarray, offsets: np.ndarray, width: float) -> tuple[np.n
 
 
 def _phase_of_peaks(signal: np.ndarray, offsets: np.ndarray, doubt: float) -> tuple[float, float]:
-    """A first guess: the negative curvature of a phased line, weighted by its size, sums to a positive number."""
+    """A first guess: over a phased line, minus the curvature times its size sums to a positive number."""
     signal, offsets = _blocks(signal, offsets, 0.001)
     curvature = -gaussian_filter1d(np.gradient(np.gradient(signal)), 2)
     curvature[(np.abs(offsets) < _WATER_REACH) | (np.abs(offsets) > 0.9 * offsets[-1])] = 0
@@ -106,30 +107,30 @@ def _phase_of_baseline(
     which also allows for the tail of the water signal.
     """
     near = np.abs(offsets) < min(6.5, 0.95 * offsets[-1])
-    signal, offsets = _blocks(signal[near], offsets[near], 0.01)
+    signal, offsets = _blocks(signal[near], offsets[near], _BLOCK)
     dry = np.abs(offsets) > _WATER_REACH
     water, weights = 1 / np.where(dry, offsets, 1), dry * 1.0
-    for step in range(25):
+    size = np.abs(signal).mean()
+    noise = max(3 * np.quantile(np.abs(np.diff(signal)), 0.2), 1e-4 * size)
+    for step in range(40):
         turned = signal * np.exp(-1j * (phase + slope * offsets))
-        # The first steps only find the stretches between peaks.
-        turning = [turned.imag * (step > 3), turned.imag * offsets * (step > 3 and fit_slope)]
-        terms = np.column_stack([turned.real, *turning, water * (step > 3)])
+        terms = np.column_stack([turned.real, water * size, turned.imag, turned.imag * offsets * fit_slope])
         rough = terms - _smoothed(terms, weights, _PHASING_STIFFNESS / (offsets[1] - offsets[0]))
         products = terms.T @ (weights[:, None] * rough)
-        sizes = np.sqrt(np.abs(products.diagonal()[1:])) + 1e-100
-        moves = (
-            -np.linalg.lstsq(products[1:, 1:] / np.outer(sizes, sizes), products[1:, 0] / sizes)[0] / sizes
-        )
-        phase, slope = phase + moves[0], slope + moves[1]
-        residual = rough[:, 0] + rough[:, 1:] @ moves
-        noise = np.sqrt(2 * np.mean(residual[dry].clip(max=0) ** 2)) + 1e-9 * np.abs(signal).max()
-        weights = dry / (1 + (residual.clip(min=0) / noise) ** 2) ** 2
+        # The first steps only find the stretches between peaks.
+        moves = -np.linalg.lstsq(products[1:, 1:], products[1:, 0])[0] * (step > 3)
+        phase, slope = phase + moves[1], slope + moves[2]
+        # What counts as a peak narrows step by step, which leads to one answer from any start.
+        height = max(noise, size * 0.6**step)
+        if height == noise and step > 4 and np.abs(moves[1:]).max() < 1e-5:
+            break
+        weights = dry / (1 + ((rough[:, 0] + rough[:, 1:] @ moves).clip(min=0) / height) ** 2)
     return phase, slope
 
 
 def _baseline(real: np.ndarray, offsets: np.ndarray, stiffness: float, asymmetry: float) -> np.ndarray:
     """Eilers and Boelens's asymmetric least squares, on block means."""
-    means, places = _blocks(real, offsets, 0.005)
+    means, places = _blocks(real, offsets, _BLOCK)
     dry = (np.abs(places) > 0.1) & (np.abs(places) < 0.95 * places[-1])
     weights = dry * 1.0
     for _ in range(12):

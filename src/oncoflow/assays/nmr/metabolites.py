@@ -135,7 +135,7 @@ class _Evidence:
         return gauges[: len(self.labels) // 8]
 
     def _adjusted(self, signal: int) -> tuple[float, float]:
-        """The z and fold change of the class, in a regression on the gauges. HC2 errors generalise Welch's."""
+        """The class's z and fold change in a regression on the gauges. HC2 errors generalise Welch's."""
         inside, level = self.labels == self.contrasts[signal], self.levels[:, signal]
         smaller = min(inside.sum(), (~inside).sum())
         if smaller < 2 or np.ptp(level) == 0:

@@ -9,9 +9,15 @@ from oncoflow.assays.layer_options import LayerOptions
 
 
 def _ascending(ends: tuple[float, float]) -> tuple[float, float]:
-    if ends[0] == ends[1]:
-        raise ValueError("a region needs two different ppm values, such as [4.5, 5.1].")
+    if abs(ends[0] - ends[1]) < 0.005:
+        raise ValueError("a region needs two ppm values at least 0.005 apart, such as [4.5, 5.1].")
     return min(ends), max(ends)
+
+
+def _wide(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[1] - ends[0] < 0.1:
+        raise ValueError("the range must span at least 0.1 ppm.")
+    return ends
 
 
 Ppm = Annotated[float, Field(ge=-1, le=11)]
@@ -46,7 +52,7 @@ class Options(LayerOptions):
 
     biofluid: Literal["serum", "plasma", "urine"] = "serum"
     reference: Literal["glucose", "alanine", "tsp", "creatinine", "none"] | None = None
-    ppm_range: Region | None = None
+    ppm_range: Annotated[Region, AfterValidator(_wide)] | None = None
     exclude: tuple[Region, ...] | None = None
     max_shift: float | None = Field(None, ge=0, le=0.05)
     bucket_width: float | None = Field(None, ge=0.0005, le=0.5)

@@ -19,9 +19,10 @@ def panels(findings: LayerFindings, metabolites: pd.DataFrame) -> list[Panel]:
     has_model = bool(findings.markers["importance"].notna().any())
     basis = "the importance that the best model gives them" if has_model else "their univariate test"
     shown = metabolites.head(_SHOWN).drop(columns="score").dropna(axis="columns", how="all")
+    faults = _faults(findings)
     if findings.featurizer.buckets() is None:
         caption = f"The leading metabolites, by {basis}. metabolites.csv has all of them."
-        return [Panel("metabolites", "Metabolites", caption, shown.drop(columns="assignment"))]
+        return [Panel("metabolites", "Metabolites", caption, shown.drop(columns="assignment")), *faults]
     table_caption = (
         f"Candidates from a table of chemical shifts, not identifications, ranked by {basis} and by the "
         "agreement of their signals. 'ambiguous' means that the metabolites under 'overlaps' could explain "
@@ -36,7 +37,18 @@ def panels(findings: LayerFindings, metabolites: pd.DataFrame) -> list[Panel]:
     return [
         Panel("spectra", "Class-mean spectra", spectra_caption, figure),
         Panel("metabolites", "Candidate metabolites", table_caption, shown),
+        *faults,
     ]
+
+
+def _faults(findings: LayerFindings) -> list[Panel]:
+    problems = findings.featurizer.problems(findings.featurizer.conform(findings.layer.values))
+    table = problems[problems != ""].rename_axis("sample").reset_index(name="problem")
+    caption = (
+        f"{len(table)} of {len(problems)} training samples would be refused if they came as new ones. They "
+        "were used all the same: look at them, and take them out of the sample sheet if they are faulty."
+    )
+    return [Panel("faults", "Samples to check", caption, table.head(50))] if len(table) else []
 
 
 def _referencing_note(findings: LayerFindings) -> str:
@@ -49,7 +61,7 @@ def _referencing_note(findings: LayerFindings) -> str:
     offsets = bucketer.offsets(bucketer.conform(findings.layer.values).to_numpy(dtype=float))
     return (
         f"Referencing moved the spectra by {-np.nanmax(offsets):+.3f} to {-np.nanmin(offsets):+.3f} ppm; "
-        f"{np.isnan(offsets).sum()} showed no landmark and stayed where they were."
+        f"{np.isnan(offsets).sum()} could not be placed and stayed where they were."
     )
 
 

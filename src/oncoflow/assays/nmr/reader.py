@@ -16,11 +16,101 @@ from oncoflow.assays.nmr.spectrum import GRID_PPM, Spectrum
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
+from oncoflow.tables import sample_files, unpacked
+from oncoflow.tables.archives import is_archive
+from oncoflow.tables.folders import data_files
+from oncoflow.tables.matrix import checked, read_unchecked
+from oncoflow.tables.streams import plain_name
 
 _SUFFIXES = (".dx", ".jdx", ".jcamp", ".jcm", ".nmrml")
 
 
 def read(options: Options, samples: Collection[str] | None) -> Layer:
-    from oncoflow.tables import read_matrix
+    """Spectra on one fixed grid, labelled by ppm; or a table with the labels that it has."""
+    path = options.path
+    if (path.name in ("1r", "fid", "ser", "acqus", "procs") and path.is_file()) or (path / "1r").is_file():
+        raise InputError(f"{path} is one part of a Bruker experiment. Give the folder that holds acqus.")
+    if path.is_dir() or is_archive(path):
+        with unpacked(path) as folder:
+            if sources := _sources(folder.resolve(), options, samples):
+                return Layer(_spectra(sources, options, samples))
+            return _table(options.model_copy(update={"path": folder}), samples)
+    if plain_name(path).suffix.lower() in _SUFFIXES:
+        return Layer(_spectra({plain_name(path).stem: path}, options, None))
+    return _table(options, samples)
 
-    return Layer(read_matrix(options, samples))
+
+def _sources(folder: Path, options: Options, samples: Collection[str] | None) -> dict[str, Path]:
+    sources = find_experiments(folder, options, samples)
+    experiments = set(sources.values())
+    for suffix in _SUFFIXES:
+        # An export inside an experiment's folder is that experiment again.
+        loose = {path for path in data_files(folder, f"*{suffix}") if experiments.isdisjoint(path.parents)}
+        files = sample_files(folder, options, samples, pattern=f"*{suffix}") if loose else {}
+        for name, path in files.items():
+            sample = name[: -len(suffix)] if name.lower().endswith(suffix) else name
+            if path in loose and sources.setdefault(sample, path) != path:
+                raise InputError(
+                    f"{options.path} holds sample {sample!r} twice, as {sources[sample].name} and "
+                    f"{path.name}. Keep one."
+                )
+    return dict(sorted(sources.items()))
+
+
+def _spectra(sources: dict[str, Path], options: Options, samples: Collection[str] | None) -> pd.DataFrame:
+    rows, from_fids = {}, []
+    for sample, source in sources.items():
+        try:
+            content = _content(source, options)
+            if isinstance(content, Fid):
+                content = processed(content, source, baseline=options.baseline)
+                from_fids.append(sample)
+            rows[sample] = content.on_grid(source)
+        except InputError as error:
+            if not samples or sample in samples or sources.keys().isdisjoint(samples):
+                raise
+            notify(f"Skipped {sample!r}, which is not in the sample sheet and cannot be read: {error}")
+    if from_fids:
+        notify(
+            f"{len(from_fids)} of {len(rows)} spectra ({some(from_fids)}) were processed from their FIDs, "
+            "with automatic phase and baseline."
+        )
+    values = np.array(list(rows.values()))
+    reached = ~np.isnan(values).all(axis=0)
+    labels = [f"{ppm:.4f}" for ppm in GRID_PPM[reached]]
+    return pd.DataFrame(values if reached.all() else values[:, reached], index=list(rows), columns=labels)
+
+
+def _content(source: Path, options: Options) -> Spectrum | Fid:
+    if source.is_dir():
+        return read_experiment(source, options)
+    if source.suffix.lower() not in _SUFFIXES:
+        raise InputError(f"{source} is compressed by itself. Unpack it, or put it in a zip or tar archive.")
+    if source.suffix.lower() == ".nmrml":
+        return read_nmrml(source, from_fid=options.from_fid)
+    return read_jcamp(source)
+
+
+def _table(options: Options, samples: Collection[str] | None) -> Layer:
+    matrix = checked(read_unchecked(options, samples, dtype=np.float64, usually="rows"))
+    values, annotation = matrix.values, matrix.annotation()
+    ends = label_ends(values.columns)
+    is_shift = np.isfinite(ends[:, 0])
+    if not is_ppm(ends) or (annotation is not None and not is_shift.all()):
+        if pd.to_numeric(values.columns, errors="coerce").notna().mean() > 0.5:
+            notify(
+                f"{options.path.name}: labels such as {some(values.columns)} are not chemical shifts in ppm, "
+                "so the features are taken as they are, without referencing, exclusions or names."
+            )
+        return Layer(values, annotation)
+    if not is_shift.all():
+        others = values.columns[~is_shift]
+        notify(f"{options.path.name}: left out {some(others, 12)}, which are not chemical shifts.")
+        values, ends = values.loc[:, is_shift], ends[is_shift]
+    repeated = pd.Index(ends.mean(axis=1).round(9)).duplicated(keep=False)
+    if repeated.any():
+        raise InputError(
+            f"{options.path}: the labels {some(values.columns[repeated], 4)} share a chemical shift. "
+            "Export the table with more decimals, or list the repeats under `ignore`."
+        )
+    return Layer(values, None if annotation is None else annotation.loc[values.columns])

@@ -10,6 +10,7 @@ import pandas as pd
 
 from oncoflow.assays.nmr.axis import Axis
 from oncoflow.errors import InputError
+from oncoflow.tables import read_sheet
 
 UNASSIGNED = "unassigned"
 _COLUMNS = ["metabolite", "ppm", "tolerance"]
@@ -28,12 +29,10 @@ def shift_table(biofluid: str, extension: Path | None = None) -> pd.DataFrame:
 
 
 def _users_table(path: Path) -> pd.DataFrame:
-    from oncoflow.tables import read_sheet
-
     sheet = read_sheet(path).rename(columns=str.lower)
     if sheet.empty or sheet.columns.has_duplicates or not {"metabolite", "ppm"} <= set(sheet):
         raise InputError(
-            f"{path} is no shift table: it needs the columns 'metabolite' and 'ppm', and a row for each signal."
+            f"{path} is no shift table: it needs the columns 'metabolite' and 'ppm', and a row a signal."
         )
     table = sheet.reindex(columns=_COLUMNS).astype(object)
     table.loc[table["tolerance"].isna(), "tolerance"] = _DEFAULT_TOLERANCE

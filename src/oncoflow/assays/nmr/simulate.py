@@ -11,9 +11,11 @@ from oncoflow.assays.nmr.axis import Axis
 _MEGAHERTZ = 600.0
 _PATTERNS = {"s": (1,), "d": (1, 1), "t": (1, 2, 1), "q": (1, 3, 3, 1), "m": (1, 3, 4, 3, 1)}
 
-# Level (roughly mM), then each signal's ppm, protons, and pattern with J in Hz; `b` is broad, with its half width.
+# A level (roughly mM), then each signal's ppm, protons and pattern. A pattern carries its coupling in Hz,
+# or for `b`, a broad line, its half width.
 _COMPOUNDS = {
-    "Lipids": (3.0, "0.86 9 b12, 1.27 24 b12, 1.57 2 b14, 2.00 4 b13, 2.23 2 b10, 2.75 1.2 b16, 5.30 2.5 b14"),
+    "Lipids": (3.0, "0.86 9 b12, 1.27 24 b12, 1.57 2 b14, 2.00 4 b13, 2.23 2 b10, "
+               "2.75 1.2 b16, 5.30 2.5 b14"),
     "Lactate": (1.8, "1.323 3 d7, 4.106 1 q7"),
     "Glycoprotein": (1.6, "2.038 3 b4"),
     "Alanine": (0.4, "1.476 3 d7.2, 3.78 1 q7.2"),
