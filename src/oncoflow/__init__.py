@@ -17,10 +17,14 @@ _HOMES = {
     "PSOBagTrees": "oncoflow.models.trees",
     "IsomirCNN": "oncoflow.models.cnn",
     "ClassifierTree": "oncoflow.models.hierarchy",
+    "evaluate_study": "oncoflow.evaluation.training",
     "InputError": "oncoflow.errors",
 }
 
 __all__ = list(_HOMES)
+
+# Stored models name this package as their loader, and MLflow asks it for this function.
+_HOMES["_load_pyfunc"] = "oncoflow.tracking.packaged"
 
 
 def __getattr__(name: str) -> object:

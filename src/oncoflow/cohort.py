@@ -58,3 +58,10 @@ class Cohort:
     def training(self) -> pd.Index:
         """The samples outside the test split and the gate set."""
         return self.design.samples.difference(self.held_out).difference(self.gate)
+
+    def training_layer(self, name: str) -> Layer:
+        """One layer, cut down to the training samples."""
+        layer = self.layers[name]
+        in_training = layer.values.index.isin(self.training)
+        # Most studies have no split, and a methylation matrix is too large to copy for nothing.
+        return layer if in_training.all() else Layer(layer.values[in_training], layer.annotation)

@@ -28,3 +28,9 @@ def write_json(content: object, path: Path) -> None:
 def fingerprint(*parts: object) -> str:
     """A short name that depends on these plain values and nothing else."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()[:24]
+
+
+def file_hash(path: Path) -> str:
+    """The file's MD5, which is also its address in DVC's cache."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()

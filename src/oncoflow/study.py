@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -32,6 +33,13 @@ def _known_model(name: str) -> str:
 
 def _as_text(given: Any) -> Any:
     return str(given) if isinstance(given, bool) else given
+
+
+def _as_number(given: Any) -> Any:
+    # params.yaml keeps 1e-3 and 0.10 as written, and no schema says which model options are numbers.
+    with suppress(ValueError):
+        return float(given) if isinstance(given, str) else given
+    return {"true": True, "false": False}.get(given.casefold(), given)
 
 
 def _as_list(given: Any) -> Any:
@@ -135,7 +143,9 @@ class Study(Settings):
         "boosting",
         "ensemble",
     )
-    model_options: dict[ModelName, dict[str, Any]] = Field(default_factory=dict)
+    model_options: dict[ModelName, dict[str, Annotated[Any, BeforeValidator(_as_number)]]] = Field(
+        default_factory=dict
+    )
     evaluation: Evaluation = Evaluation()
     tuning: Tuning = Tuning()
     promotion: Promotion = Promotion()
@@ -166,6 +176,9 @@ class Study(Settings):
 
         layers = {name: moved(f"layers.{name}", options) for name, options in self.layers.items()}
         return self.model_copy(update={"samples": moved("samples", self.samples), "layers": layers})
+
+    def within(self, root: Path) -> Self:
+        return self.with_paths(lambda _, path: root / path.expanduser())
 
     def input_paths(self) -> dict[str, Path]:
         """Every file and folder that ingest reads, keyed like `layers.rna.path`."""

@@ -53,12 +53,16 @@ class Decision(BaseEstimator):
 
     def predict_proba(self, scores: np.ndarray) -> np.ndarray:
         """Samples x classes; NaN for a sample that has none of the layers."""
-        evidence = self._evidence(scores)
+        evidence = np.einsum("sv,vsc->sc", self.view_weights(scores), self._evidence(scores))
+        return np.exp(log_softmax(self.log_prior_ + evidence))
+
+    def view_weights(self, scores: np.ndarray) -> np.ndarray:
+        """Samples x views: the weights for the layers that each sample has."""
         present = ~np.isnan(scores[..., 0]).T
         weights = np.full(present.shape, np.nan)
         for pattern in np.unique(present[present.any(axis=1)], axis=0):
             weights[(present == pattern).all(axis=1)] = self.weights_[tuple(pattern.tolist())]
-        return np.exp(log_softmax(self.log_prior_ + np.einsum("sv,vsc->sc", weights, evidence)))
+        return weights
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """Class positions: by the threshold for two classes, else the most probable."""

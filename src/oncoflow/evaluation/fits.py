@@ -59,7 +59,7 @@ def class_scores(estimator: Any, features: pd.DataFrame, classes: list[str]) -> 
 
 @dataclass(frozen=True)
 class Fitter:
-    """A stored cohort, the labels to learn, and the folders that hold fits. Small enough to send to a worker."""
+    """A stored cohort, the labels to learn, and the folders that hold fits. Light enough for a worker."""
 
     cohort_folder: Path
     design: Design
@@ -82,10 +82,12 @@ class Fitter:
         return fingerprint(design.classes, pd.util.hash_pandas_object(table).tolist())
 
     def feature_files(self, layer: str, train: pd.Index) -> tuple[Path, Path]:
-        """Where the featurizer fitted on `train` lies, and its features of every sample. Fits it if need be."""
+        """The files of the featurizer fitted on `train` and of its features. Fits it if need be."""
         options, views = self.study.layers[layer], self.study.layers_in_use()[layer]
-        settings = options.model_dump(exclude=options.paths().keys() - options.feature_keys)
-        extra_files = [path.expanduser().read_bytes() for key, path in options.paths().items() if key in settings]
+        settings = options.model_dump(exclude=set(options.paths()))
+        extra_files = [
+            path.read_bytes() for key, path in options.paths().items() if key in options.feature_keys
+        ]
         key = fingerprint(
             self.digests[layer], self.design_digest, list(train), settings, extra_files, views, self.seed
         )
@@ -105,7 +107,9 @@ class Fitter:
         """Every sample that has the view's layer, as the featurizer fitted on `train` sees it."""
         return _load_features(self.feature_files(view.layer, train)[1])[view.name]
 
-    def fit(self, model: str, parameters: dict[str, Any], view: View, train: pd.Index, *, keep: bool = False) -> dict[str, Any]:
+    def fit(
+        self, model: str, parameters: dict[str, Any], view: View, train: pd.Index, *, keep: bool = False
+    ) -> dict[str, Any]:
         """`scores` of the samples outside `train`, each feature's `importance`, and a kept `estimator`."""
         estimator = build_estimator(model, parameters, self.seed)
         feature_file = self.feature_files(view.layer, train)[1]
@@ -130,7 +134,7 @@ class Fitter:
         return remembered(path, compute)
 
     def _fit_features(self, name: str, train: pd.Index) -> tuple[Featurizer | None, dict[str, pd.DataFrame]]:
-        layer, options = self.layer(name), self.study.layers[name].within(Path())
+        layer, options = self.layer(name), self.study.layers[name]
         views, ids = self.study.layers_in_use()[name], layer.values.index
         design = self.design.of(ids[ids.isin(train)])
         if (design.patients.groupby(design.labels, observed=True).nunique() >= 2).sum() < 2:

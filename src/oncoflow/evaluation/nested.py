@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oncoflow.errors import InputError
 from oncoflow.evaluation.decision import Decision
 from oncoflow.evaluation.fits import Fitter, build_estimator
-from oncoflow.evaluation.folds import FEWEST_PATIENTS, FINAL, Fold
+from oncoflow.evaluation.folds import FINAL, Fold
 from oncoflow.evaluation.tuning import tune
 from oncoflow.evaluation.workers import Workers
 from oncoflow.models.catalogue import model_named
@@ -29,7 +28,7 @@ class ViewFit:
     trials: list[dict[str, Any]]
     inner_scores: np.ndarray
     test_scores: np.ndarray
-    importance: np.ndarray | None
+    importance: pd.Series | None
     estimator: Any
 
 
@@ -41,20 +40,6 @@ class Validation:
     trials: pd.DataFrame
     fits: list[dict[tuple[str, View], ViewFit]]
     decisions: list[dict[tuple[str, str], Decision]]
-
-
-def check_trainable(fitter: Fitter, training: pd.Index) -> None:
-    """Refuse wrong model options, and a layer that too few patients have, before any work is done."""
-    for model, options in fitter.study.model_options.items():
-        build_estimator(model, options, fitter.seed)
-    for layer in fitter.study.layers_in_use():
-        design = fitter.design.of(training.intersection(fitter.layer(layer).values.index))
-        patients = design.patients.groupby(design.labels, observed=False).nunique()
-        if patients.min() < FEWEST_PATIENTS:
-            raise InputError(
-                f"Layer {layer!r} has {patients.min()} training patients of class {patients.idxmin()!r}, and "
-                f"needs at least {FEWEST_PATIENTS}. Leave the layer out of feature_sets, or add samples."
-            )
 
 
 def fit_features(fitter: Fitter, folds: list[Fold], workers: Workers) -> list[Path]:
@@ -73,8 +58,12 @@ def cross_validate(fitter: Fitter, folds: list[Fold], workers: Workers) -> Valid
     for model in study.models:
         families[model_named(model).tuned_as or model].append(model)
     # Neighbouring jobs differ in model or view, so two workers seldom start on a fit that they could share.
-    tasks = [(fold, view, tuned) for fold in range(len(folds)) for view in study.views() for tuned in families]
-    jobs = [partial(_fit_family, fitter, folds[fold], view, tuned, families[tuned]) for fold, view, tuned in tasks]
+    tasks = [
+        (fold, view, tuned) for fold in range(len(folds)) for view in study.views() for tuned in families
+    ]
+    jobs = [
+        partial(_fit_family, fitter, folds[fold], view, tuned, families[tuned]) for fold, view, tuned in tasks
+    ]
     fits: list[dict[tuple[str, View], ViewFit]] = [{} for _ in folds]
     for (number, view, _), family in zip(tasks, workers(jobs), strict=True):
         fits[number] |= {(model, view): fit for model, fit in family.items()}
@@ -88,7 +77,9 @@ def cross_validate(fitter: Fitter, folds: list[Fold], workers: Workers) -> Valid
         for trial in fit.trials
     ]
     return Validation(
-        predictions=predictions.sort_values(["model", "feature_set", "repeat", "fold", "sample"], ignore_index=True),
+        predictions=predictions.sort_values(
+            ["model", "feature_set", "repeat", "fold", "sample"], ignore_index=True
+        ),
         trials=pd.DataFrame(trials, columns=TRIAL_COLUMNS),
         fits=fits,
         decisions=[decisions for _, decisions in decided],
@@ -98,7 +89,7 @@ def cross_validate(fitter: Fitter, folds: list[Fold], workers: Workers) -> Valid
 def _fit_family(fitter: Fitter, fold: Fold, view: View, tuned: str, models: list[str]) -> dict[str, ViewFit]:
     """One search, then each of the models that take their parameters from it."""
     best, trials = tune(fitter, tuned, view, fold)
-    family = {}
+    family, names = {}, fitter.features(view, fold.train).columns
     for model in models:
         accepted = build_estimator(model, {}, fitter.seed).get_params()
         parameters = {key: value for key, value in best.items() if key in accepted}
@@ -113,7 +104,7 @@ def _fit_family(fitter: Fitter, fold: Fold, view: View, tuned: str, models: list
             trials=trials if model == tuned else [],
             inner_scores=pd.concat(inner).loc[fold.train].to_numpy(),
             test_scores=outer["scores"].reindex(fold.test).to_numpy(),
-            importance=outer["importance"],
+            importance=None if outer["importance"] is None else pd.Series(outer["importance"], index=names),
             estimator=outer["estimator"],
         )
     return family
@@ -127,10 +118,14 @@ def _decide(
     tables, decisions = [], {}
     for model in study.models:
         for feature_set, views in study.views_by_feature_set().items():
-            decision = Decision(tuple(view.layer for view in views), **study.evaluation.threshold.model_dump())
+            decision = Decision(
+                tuple(view.layer for view in views), **study.evaluation.threshold.model_dump()
+            )
             inner = np.stack([fits[model, view].inner_scores for view in views])
             decisions[model, feature_set] = decision.fit(inner, labels.cat.codes.loc[fold.train].to_numpy())
-            probabilities = decision.predict_proba(np.stack([fits[model, view].test_scores for view in views]))
+            probabilities = decision.predict_proba(
+                np.stack([fits[model, view].test_scores for view in views])
+            )
             scored = ~np.isnan(probabilities[:, 0])
             if not scored.any():
                 continue

@@ -45,7 +45,9 @@ def tune(fitter: Fitter, model: str, view: View, fold: Fold) -> tuple[dict[str, 
         changes = json.dumps({key: value for key, value in parameters.items() if value != defaults[key]})
         is_new = changes not in tried
         if is_new:
-            tried[changes] = _losses(fitter, model, parameters, view=view, fold=fold, trial=trial, rival=best_losses)
+            tried[changes] = _losses(
+                fitter, model, parameters, view=view, fold=fold, trial=trial, rival=best_losses
+            )
         losses = tried[changes]
         complete = len(losses) == len(fold.inner)
         if complete:
@@ -55,7 +57,12 @@ def tune(fitter: Fitter, model: str, view: View, fold: Fold) -> tuple[dict[str, 
         if is_new:
             state = "complete" if complete else "pruned"
             history.append(
-                {"trial": len(history), "state": state, "loss": losses[-1], "parameters": json.dumps(parameters)}
+                {
+                    "trial": len(history),
+                    "state": state,
+                    "loss": losses[-1],
+                    "parameters": json.dumps(parameters),
+                }
             )
         if complete and (not best_losses or losses[-1] < best_losses[-1]):
             best, best_losses = parameters, losses
@@ -63,7 +70,14 @@ def tune(fitter: Fitter, model: str, view: View, fold: Fold) -> tuple[dict[str, 
 
 
 def _losses(
-    fitter: Fitter, model: str, parameters: dict[str, Any], *, view: View, fold: Fold, trial: Any, rival: list[float]
+    fitter: Fitter,
+    model: str,
+    parameters: dict[str, Any],
+    *,
+    view: View,
+    fold: Fold,
+    trial: Any,
+    rival: list[float],
 ) -> list[float]:
     """The loss on the first inner fold, on the first two, and so on, until the trial is pruned."""
     losses, parts = [], []

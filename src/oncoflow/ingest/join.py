@@ -52,7 +52,9 @@ def _read_layer(name: str, options: LayerOptions, sheet: Sheet, left_out: dict[s
     if not row_of:
         raise InputError(f"{options.path} has none of the study's samples. {id_mismatch_hint(ids, absent)}")
     if strangers and len(absent):
-        notify(f"Layer {name!r} and the sample sheet differ in some ids. {id_mismatch_hint(strangers, absent)}")
+        notify(
+            f"Layer {name!r} and the sample sheet differ in some ids. {id_mismatch_hint(strangers, absent)}"
+        )
     left_out |= dict.fromkeys(strangers, f"in layer {name!r}, but not matched to the sample sheet")
 
     # fmax skips NaN, and makes no copy of the matrix.

@@ -30,7 +30,9 @@ class Sheet:
 def read_samples(settings: Samples) -> Sheet:
     table = read_sheet(settings.path, worksheet=settings.worksheet)
     optional = [settings.patient, settings.batch, settings.split, *settings.covariates, *settings.where]
-    named = {name: _column(table, name, settings) for name in [settings.id, settings.label, *optional] if name}
+    named = {
+        name: _column(table, name, settings) for name in [settings.id, settings.label, *optional] if name
+    }
     table = pd.DataFrame({name: table[column] for name, column in named.items()})
     left_out: dict[str, str] = {}
 
@@ -38,7 +40,9 @@ def read_samples(settings: Samples) -> Sheet:
         _require_present(wanted, table[name], f"samples.where.{name}", settings)
         kept = table[name].map(_folded, na_action="ignore").isin([_folded(value) for value in wanted])
         dropped = table[~kept].dropna(subset=settings.id)
-        left_out |= dict(zip(dropped[settings.id], f"{name} is " + dropped[name].fillna("blank"), strict=True))
+        left_out |= dict(
+            zip(dropped[settings.id], f"{name} is " + dropped[name].fillna("blank"), strict=True)
+        )
         table = table[kept]
 
     table = _by_id(table, settings)
@@ -152,7 +156,9 @@ def _patients(table: pd.DataFrame, settings: Samples) -> pd.Series:
         return implied
     given = _one_spelling(table[settings.patient])
     if given.isna().any():
-        notify(f"Column {settings.patient!r} is blank for {some(given.index[given.isna()])}: taken from the id.")
+        notify(
+            f"Column {settings.patient!r} is blank for {some(given.index[given.isna()])}: taken from the id."
+        )
     return given.where(given.notna(), implied)
 
 
@@ -174,7 +180,9 @@ def _reasons_to_leave_out(samples: pd.DataFrame, settings: Samples) -> dict[str,
     kept = {_folded(name) for name in settings.classes}
     for label in sorted(labels.dropna().unique()):
         if kept and _folded(label) not in kept:
-            reasons |= dict.fromkeys(samples.index[labels == label], f"label {label!r} is not in samples.classes")
+            reasons |= dict.fromkeys(
+                samples.index[labels == label], f"label {label!r} is not in samples.classes"
+            )
         if hint := misspelling_hint(label, labels):
             notify(f"{settings.path}: {hint.strip()}")
     return reasons

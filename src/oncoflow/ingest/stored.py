@@ -1,6 +1,5 @@
 """A cohort on disk: Parquet tables, and one memory-mapped matrix for each layer."""
 
-import hashlib
 import json
 from functools import lru_cache
 from pathlib import Path
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from oncoflow.cohort import Cohort, Design, Layer
-from oncoflow.files import fingerprint, write_json
+from oncoflow.files import file_hash, fingerprint, write_json
 
 
 def save_cohort(cohort: Cohort, folder: Path) -> None:
@@ -27,7 +26,7 @@ def save_cohort(cohort: Cohort, folder: Path) -> None:
         if layer.annotation is not None:
             layer.annotation.to_parquet(folder / f"{name}.annotation.parquet")
         ids = list(layer.values.index)
-        digests = [_digest(path) for path in sorted(folder.glob(f"{name}.*.*"))]
+        digests = [file_hash(path) for path in sorted(folder.glob(f"{name}.*.*"))]
         layers[name] = {"samples": ids, "digest": fingerprint(ids, digests)}
     contents = {
         "layers": layers,
@@ -45,7 +44,9 @@ def load_cohort(folder: Path) -> Cohort:
     covariates = pd.read_parquet(folder / "covariates.parquet").set_axis(samples.index)
     return Cohort(
         design=Design(samples["label"], samples["patient"], covariates),
-        layers={name: load_layer(folder, name, entry["digest"]) for name, entry in contents["layers"].items()},
+        layers={
+            name: load_layer(folder, name, entry["digest"]) for name, entry in contents["layers"].items()
+        },
         batches=samples.get("batch"),
         held_out=pd.Index(contents["held_out"], name="sample", dtype=object),
         gate=pd.Index(contents["gate"], name="sample", dtype=object),
@@ -74,8 +75,3 @@ def load_layer(folder: Path, name: str, digest: str) -> Layer:
 
 def _contents(folder: Path) -> dict:
     return json.loads((folder / "cohort.json").read_text())
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,47 @@
+"""Where a flow's folds, trials and permutations run: local processes, or Dask."""
+
+import pickle
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from oncoflow.errors import InputError
+from oncoflow.evaluation.workers import Job, Workers, run_job, worker_processes
+from oncoflow.pipeline.servers import LOOPBACK
+from oncoflow.study import Compute
+
+
+@task(name="job", cache_policy=NO_CACHE)
+def job_on_dask(job: bytes) -> bytes:
+    # As bytes both ways, since Prefect would otherwise walk through every array and frame in them.
+    return pickle.dumps(run_job(pickle.loads(job)))
+
+
+@contextmanager
+def open_workers(compute: Compute) -> Iterator[Workers]:
+    if compute.dask is None:
+        with worker_processes(compute.workers) as workers:
+            yield workers
+        return
+
+    from prefect_dask import DaskTaskRunner
+
+    if compute.dask == "local":
+        cluster = {"n_workers": compute.workers, "threads_per_worker": 1, "host": LOOPBACK}
+        runner = DaskTaskRunner(cluster_kwargs=cluster | {"dashboard_address": f"{LOOPBACK}:0"})
+    else:
+        runner = DaskTaskRunner(address=compute.dask)
+
+    def on_dask(jobs: Sequence[Job]) -> Iterator[Any]:
+        futures = [runner.submit(job_on_dask, {"job": pickle.dumps(job)}) for job in jobs]
+        return (pickle.loads(future.result()) for future in futures)
+
+    with runner:
+        try:
+            runner.client.nthreads()
+        except OSError as error:
+            raise InputError(f"compute.dask: no scheduler answers at {compute.dask} ({error}).") from None
+        yield on_dask

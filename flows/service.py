@@ -1,0 +1,55 @@
+"""Starting everything that keeps a workspace in service."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from oncoflow.errors import InputError
+from oncoflow.pipeline import servers
+from oncoflow.pipeline.workspace import Workspace
+
+
+def keep_up(
+    workspace: Workspace, *, prefect_port: int, mlflow_port: int, on_ready: Callable[[dict[str, str]], None]
+) -> None:
+    """Run Prefect, MLflow's UI and the schedules until interrupted.
+
+    A server that PREFECT_API_URL or MLFLOW_TRACKING_URI names is used instead of starting one.
+    """
+    from oncoflow.flows.schedules import deployments
+    from oncoflow.tracking.store import Store
+
+    if running := servers.running_servers(workspace):
+        raise InputError(f"This workspace is up already, with MLflow at {running['mlflow']}.")
+    deployments(workspace)
+    store, api = Store(workspace.mlruns), os.environ.get("PREFECT_API_URL")
+    with ExitStack() as stack:
+        prefect = mlflow = None
+        if not api:
+            port = servers.claim_port(prefect_port, option="--prefect-port")
+            prefect = stack.enter_context(servers.prefect_server(workspace, port, lasting=True))
+            api = f"{prefect.url}/api"
+        if not store.is_server:
+            port = servers.claim_port(mlflow_port, option="--mlflow-port")
+            module = ["mlflow", "server", "--host", servers.LOOPBACK, "--port", str(port), "--workers", "1"]
+            # In the environment, since the address may hold a password.
+            # Its background jobs cost 2 GB and do nothing for us.
+            env = {"MLFLOW_BACKEND_STORE_URI": store.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+            env["MLFLOW_ARTIFACTS_DESTINATION"] = str(store.artifacts)
+            mlflow = stack.enter_context(servers.started(workspace, "mlflow", module, port=port, env=env))
+        if prefect:
+            servers.wait_for_prefect(workspace, prefect)
+        env = {"PREFECT_API_URL": api}
+        runner = stack.enter_context(
+            servers.started(workspace, "schedules", ["oncoflow.flows.schedules"], env=env)
+        )
+        if mlflow:
+            mlflow.wait_until_healthy("/health")
+        addresses = {"prefect": api, "mlflow": mlflow.url if mlflow else store.uri}
+        stack.enter_context(servers.announced(workspace, addresses))
+        on_ready(addresses)
+        while True:
+            for server in filter(None, [prefect, mlflow, runner]):
+                server.require_alive()
+            time.sleep(1)

@@ -1,0 +1,66 @@
+"""What a flow needs when it is typed rather than scheduled: the workspace to itself, and a Prefect API.
+
+Prefect reads its settings on import, so nothing here imports it early.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from oncoflow.errors import InputError
+from oncoflow.pipeline.servers import claim_port, prefect_server, running_servers, wait_for_prefect
+from oncoflow.pipeline.workspace import Workspace
+
+
+@contextmanager
+def session(workspace: Workspace, *, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Flows in this block use PREFECT_API_URL, else the server of `oncoflow up`, else a temporary one."""
+    workspace.enter()
+    with workspace.locked(on_wait), ExitStack() as stack:
+        api, server = os.environ.get("PREFECT_API_URL") or running_servers(workspace).get("prefect"), None
+        if not api:
+            server = stack.enter_context(prefect_server(workspace, claim_port(0), lasting=False))
+            api = f"{server.url}/api"
+        # Imported while the server starts.
+        from prefect import tags
+        from prefect.settings import PREFECT_API_URL, temporary_settings
+
+        if server:
+            wait_for_prefect(workspace, server)
+        stack.enter_context(temporary_settings({PREFECT_API_URL: api}))
+        stack.callback(_flush)
+        # A typed run starts only once it holds the lock, so any other that seems alive is not.
+        close_dead_runs(f"typed:{workspace.id}")
+        with tags(f"typed:{workspace.id}"):
+            yield
+
+
+def close_dead_runs(tag: str) -> None:
+    """Mark as crashed the flow and task runs with this tag that a killed process left unfinished."""
+    from prefect import get_client
+    from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
+    from prefect.states import Crashed
+
+    unfinished = {"type": {"any_": ["RUNNING", "PENDING", "CANCELLING"]}}
+    with get_client(sync_client=True) as client:
+        if error := client.api_healthcheck():
+            raise InputError(
+                f"Prefect does not answer at {client.api_url} ({error}). Start it, or unset PREFECT_API_URL."
+            )
+        state = Crashed(message="Its process was killed.")
+        for run in client.read_flow_runs(
+            flow_run_filter=FlowRunFilter(tags={"all_": [tag]}, state=unfinished)
+        ):
+            of_run = TaskRunFilter(flow_run_id={"any_": [run.id]}, state=unfinished)
+            for task_run in client.read_task_runs(task_run_filter=of_run):
+                client.set_task_run_state(task_run.id, state, force=True)
+            client.set_flow_run_state(run.id, state, force=True)
+
+
+def _flush() -> None:
+    """Send the last logs and task records while the server is still there."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    APILogWorker.drain_all()
+    EventsWorker.drain_all()

@@ -1,0 +1,49 @@
+"""The stages of dvc.yaml as Prefect tasks."""
+
+from collections.abc import Sequence
+
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+from prefect.futures import PrefectFuture, wait
+from prefect.states import Completed, State
+
+from oncoflow.evaluation.workers import Workers
+from oncoflow.pipeline import progress, runner
+from oncoflow.pipeline.failures import cause_of
+from oncoflow.pipeline.workspace import Workspace
+
+
+@task(name="stage", task_run_name="{stage}", cache_policy=NO_CACHE)
+def run_stage(workspace: Workspace, stage: str, workers: Workers) -> State:
+    progress.report(progress.Step(stage, "running"))
+    try:
+        ran = runner.reproduce(workspace, stage, progress.counted(workers, stage))
+    except BaseException:
+        progress.report(progress.Step(stage, "failed"))
+        raise
+    progress.report(progress.Step(stage, "done" if ran else "cached"))
+    return Completed() if ran else Completed(name="Cached")
+
+
+def run_stages(workspace: Workspace, graph: dict[str, list[str]], workers: Workers) -> dict[str, str]:
+    """Run each stage once those before it have succeeded. Gives the cause of each failure, by stage."""
+    futures: dict[str, PrefectFuture] = {}
+    for stage, earlier in graph.items():
+        futures[stage] = run_stage.submit(
+            workspace, stage, workers, wait_for=[futures[name] for name in earlier]
+        )
+    wait(list(futures.values()))
+    runner.order_lock_file(workspace, list(graph))
+    return {
+        stage: cause_of(future.result(raise_on_failure=False), workspace.private / "logs" / f"{stage}.log")
+        for stage, future in futures.items()
+        if future.state.is_failed() or future.state.is_crashed()
+    }
+
+
+def failure_lines(failures: dict[str, str]) -> str:
+    return "\n".join(f"{stage} failed: {cause}" for stage, cause in failures.items())
+
+
+def studies_in(stages: Sequence[str]) -> set[str]:
+    return {stage.partition("@")[2] for stage in stages}

@@ -1,0 +1,34 @@
+"""The `oncoflow` command. It parses and prints; each command imports what it needs when it runs."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+import typer
+
+from oncoflow.cli import fetch, service, studies
+
+app = typer.Typer(
+    help="From an omics cohort to a cancer classifier that survives review. For research use only.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(studies.app)
+app.add_typer(service.app)
+app.add_typer(fetch.app, name="fetch")
+
+
+def main() -> None:
+    # Prefect's logs go to its server; on the terminal they would bury the cause of a failure.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    # A service manager's stop is then as orderly as Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app()
+    except Exception as error:
+        from oncoflow.pipeline.failures import cause_of
+
+        sys.exit(f"Error: {cause_of(error, Path('.oncoflow', 'logs', 'command.log'))}")

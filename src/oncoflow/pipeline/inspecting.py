@@ -1,0 +1,42 @@
+"""Looking at a study without training a classifier: its audit, and its differential tables."""
+
+from pathlib import Path
+
+from oncoflow.assays import assay_of
+from oncoflow.cohort import Cohort
+from oncoflow.evaluation.audit import Finding, audit_cohort
+from oncoflow.evaluation.markers import layer_findings
+from oncoflow.evaluation.training import study_folds
+from oncoflow.ingest.join import read_cohort
+from oncoflow.pipeline.plan import input_files
+from oncoflow.pipeline.reporting import write_tables
+from oncoflow.pipeline.workspace import Workspace
+from oncoflow.study import Study
+
+
+def check_study(workspace: Workspace, name: str) -> tuple[Cohort, list[Finding]]:
+    """Raises for whatever would stop a run before training."""
+    study, cohort, seed = _read(workspace, name)
+    study_folds(study, cohort, seed)
+    return cohort, audit_cohort(cohort, seed=seed)
+
+
+def write_markers(workspace: Workspace, name: str) -> tuple[list[Path], list[str]]:
+    """Each layer's tables from all training samples. Gives the files written, and the readers' notices."""
+    study, cohort, seed = _read(workspace, name)
+    written = []
+    for layer_name, options in study.within(workspace.root).layers.items():
+        assay, layer = assay_of(options.kind), cohort.training_layer(layer_name)
+        featurizer = assay.featurizer(options, options.default_views(), seed)
+        featurizer.fit(layer.values, cohort.design.of(layer.values.index), layer.annotation)
+        found = layer_findings(layer_name, study, cohort, final=featurizer, outer=[], by_view={})
+        tables = assay.tables(found) or {"markers.csv": found.markers}
+        written += write_tables(tables, workspace.results(name) / "differential", prefix=f"{layer_name}_")
+    return written, cohort.notices
+
+
+def _read(workspace: Workspace, name: str) -> tuple[Study, Cohort, int]:
+    params = workspace.params([name])
+    study = params.studies[name]
+    input_files(workspace, study)
+    return study, read_cohort(study.samples, study.layers), params.seed

@@ -1,0 +1,152 @@
+"""The servers that oncoflow starts. They listen on loopback, and die with the process that started them."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from oncoflow.errors import InputError
+from oncoflow.files import write_json
+from oncoflow.pipeline.workspace import Workspace
+
+LOOPBACK = "127.0.0.1"
+_START_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Server:
+    name: str
+    process: subprocess.Popen
+    log: Path
+    port: int | None = None
+
+    @property
+    def url(self) -> str:
+        return f"http://{LOOPBACK}:{self.port}"
+
+    def require_alive(self) -> None:
+        if self.process.poll() is not None:
+            last = self.log.read_text(errors="replace").strip().splitlines()[-1:]
+            raise InputError(f"The {self.name} process stopped: {''.join(last)}\nIts log is {self.log}.")
+
+    def wait_until_healthy(self, path: str) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        while time.monotonic() < deadline:
+            self.require_alive()
+            connection = HTTPConnection(LOOPBACK, self.port, timeout=5)
+            with suppress(OSError, HTTPException):
+                connection.request("GET", path)
+                if connection.getresponse().status == 200:
+                    connection.close()
+                    return
+            connection.close()
+            time.sleep(0.05)
+        raise InputError(
+            f"The {self.name} server did not answer in {_START_SECONDS} s. Its log is {self.log}."
+        )
+
+
+def claim_port(port: int, *, option: str = "") -> int:
+    """The port if it is free; for 0, any free one."""
+    with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind((LOOPBACK, port))
+        except OSError as error:
+            raise InputError(
+                f"Port {port} cannot be used: {error.strerror}. Choose another with {option}."
+            ) from None
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def started(
+    workspace: Workspace,
+    name: str,
+    module: list[str],
+    *,
+    port: int | None = None,
+    env: dict[str, str] | None = None,
+) -> Iterator[Server]:
+    """Run `python -m MODULE...` for the length of the block, logging to .oncoflow/logs/NAME.log."""
+    log = workspace.private / "logs" / f"{name}.log"
+    log.parent.mkdir(exist_ok=True)
+    # MLflow looks for uvicorn on the PATH, and the environment need not have been activated.
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    with (
+        log.open("w") as output,
+        subprocess.Popen(
+            # -P keeps the workspace off the import path, where a user's file could shadow a library.
+            [sys.executable, "-P", "-m", "oncoflow.pipeline.tether", sys.executable, "-P", "-m", *module],
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            env=os.environ | {"PATH": path} | (env or {}),
+            start_new_session=True,
+        ) as process,
+    ):
+        yield Server(name, process, log, port)
+
+
+@contextmanager
+def prefect_server(workspace: Workspace, port: int, *, lasting: bool) -> Iterator[Server]:
+    """The workspace's Prefect server, still starting. Only a lasting one has the UI and runs schedules."""
+    home = workspace.private / "prefect"
+    home.mkdir(exist_ok=True)
+    if not (home / "ready").exists():
+        # A database whose first migration was cut short never opens again.
+        for leftover in home.glob("prefect.db*"):
+            leftover.unlink()
+    address = ["--host", LOOPBACK, "--port", str(port)]
+    env = {"PREFECT_HOME": str(home), "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false"}
+    if lasting:
+        module = ["prefect", "server", "start", *address]
+        env |= {
+            "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui"),
+            "PREFECT_API_URL": f"http://{LOOPBACK}:{port}/api",
+        }
+    else:
+        module = [
+            "uvicorn",
+            "--factory",
+            "prefect.server.api.server:create_app",
+            "--log-level",
+            "error",
+            *address,
+        ]
+        env |= {"PREFECT_UI_ENABLED": "0", "PREFECT__SERVER_EPHEMERAL": "1", "PREFECT__SERVER_FINAL": "1"}
+    with started(
+        workspace, "prefect" if lasting else "prefect-temporary", module, port=port, env=env
+    ) as server:
+        yield server
+
+
+def wait_for_prefect(workspace: Workspace, server: Server) -> None:
+    server.wait_until_healthy("/api/health")
+    (workspace.private / "prefect" / "ready").touch()
+
+
+@contextmanager
+def announced(workspace: Workspace, addresses: dict[str, str]) -> Iterator[None]:
+    """Tell other commands where the workspace's servers are, for as long as this process lives."""
+    write_json(addresses, workspace.private / "servers.json")
+    with FileLock(workspace.private / "servers.lock"):
+        yield
+
+
+def running_servers(workspace: Workspace) -> dict[str, str]:
+    """The addresses announced by a live `oncoflow up`, by name."""
+    try:
+        with FileLock(workspace.private / "servers.lock", timeout=0):
+            return {}
+    except Timeout:
+        return json.loads((workspace.private / "servers.json").read_text())

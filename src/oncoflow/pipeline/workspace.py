@@ -1,0 +1,135 @@
+"""A workspace: the folder that holds params.yaml, and everything that runs leave beside it."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from oncoflow.errors import InputError, suggestion
+from oncoflow.files import replacing
+from oncoflow.study import Params
+from oncoflow.tables.yaml_file import read_yaml
+
+DEMO_KINDS = ("methylation", "isomir", "nmr")
+
+_STATE = [".oncoflow", "data", "mlruns", "scores"]
+# No git is assumed, so a workspace can be zipped, moved, or kept inside any repository.
+_DVC_CONFIG = "[core]\n    no_scm = true\n    analytics = false\n    check_update = false\n"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def at(cls, folder: Path | str = ".") -> Self:
+        """The workspace in this folder, with whatever it lacks beside params.yaml filled in."""
+        workspace = cls(Path(folder).resolve())
+        if not workspace.params_file.exists():
+            raise InputError(
+                f"{workspace.root} has no params.yaml. Change to a workspace, or run `oncoflow init DIR`."
+            )
+        workspace._furnish()
+        return workspace
+
+    @classmethod
+    def create(cls, folder: Path) -> Self:
+        """Make a workspace. Files that are already there are kept."""
+        if not (folder / "params.yaml").exists():
+            with replacing(folder / "params.yaml") as draft:
+                shutil.copyfile(Path(__file__).with_name("params_template.yaml"), draft)
+        return cls.at(folder)
+
+    @property
+    def params_file(self) -> Path:
+        return self.root / "params.yaml"
+
+    @property
+    def private(self) -> Path:
+        """Caches, logs and locks. Deleting this folder loses no result."""
+        return self.root / ".oncoflow"
+
+    @property
+    def mlruns(self) -> Path:
+        return self.root / "mlruns"
+
+    @property
+    def id(self) -> str:
+        """Tells this workspace's runs from others' on a shared server."""
+        return (self.private / "id").read_text()
+
+    def stages(self, study: str) -> Path:
+        return self.root / "stages" / study
+
+    def results(self, study: str) -> Path:
+        return self.root / "results" / study
+
+    def params(self, studies: Sequence[str] | None = None) -> Params:
+        """params.yaml, cut down to the named studies, so that a slip in another one does not stop them."""
+        given = read_yaml(self.params_file) or {}
+        listed = given.get("studies") if isinstance(given, dict) else None
+        if isinstance(given, dict) and not listed:
+            Params.checked(given, where="params.yaml")
+            raise InputError(
+                "params.yaml has no studies yet. Add one as its comments show, or use `oncoflow fetch`."
+            )
+        if studies and isinstance(listed, dict):
+            by_name = {str(name): study for name, study in listed.items()}
+            for name in studies:
+                if name not in by_name:
+                    raise InputError(f"params.yaml has no study {name!r}. {suggestion(name, by_name)}")
+            given = given | {"studies": {name: by_name[name] for name in studies}}
+        return Params.checked(given, where="params.yaml")
+
+    @contextmanager
+    def locked(self, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+        """Keep other runs out of the workspace. The system frees the lock if this process dies."""
+        lock = FileLock(self.private / "lock", is_singleton=True)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            on_wait()
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def enter(self) -> None:
+        """Make this the process's workspace. DVC needs that, and Prefect reads its home only on import."""
+        os.chdir(self.root)
+        os.environ.setdefault("DVC_SITE_CACHE_DIR", str(self.private / "dvc"))
+        os.environ.setdefault("PREFECT_HOME", str(self.private / "prefect"))
+
+    def add_demo(self, seed: int = 0) -> None:
+        """Simulate the three demo cohorts under data/demo, and add those that params.yaml lacks."""
+        from oncoflow.tables import add_study
+
+        listed = (read_yaml(self.params_file) or {}).get("studies") or {}
+        for kind in DEMO_KINDS:
+            folder = Path("data", "demo", kind)
+            folder.mkdir(parents=True, exist_ok=True)
+            study = import_module(f"oncoflow.assays.{kind}.simulate").write_demo(folder, seed)
+            if f"demo_{kind}" not in listed:
+                add_study(self.params_file, f"demo_{kind}", study)
+
+    def _furnish(self) -> None:
+        files = {
+            "dvc.yaml": Path(__file__).with_name("stages.yaml").read_text(),
+            ".dvc/config": _DVC_CONFIG,
+            ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
+            ".dvcignore": "".join(f"/{name}/\n" for name in [*_STATE, ".venv"]),
+            ".gitignore": "".join(f"/{name}/\n" for name in [*_STATE, "stages", "results"]),
+            ".oncoflow/id": uuid.uuid4().hex,
+        }
+        for name, content in files.items():
+            if not (self.root / name).exists():
+                with replacing(self.root / name) as draft:
+                    draft.write_text(content)

@@ -1,0 +1,1 @@
+"""The classifier that is registered, and how it scores new samples."""

@@ -1,0 +1,65 @@
+"""Reading new samples the way that a classifier's training files were read."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from oncoflow.assays import assay_of, options_of
+from oncoflow.errors import InputError, some, suggestion
+from oncoflow.notices import collect_notices, notify
+from oncoflow.scoring.classifier import CohortClassifier
+from oncoflow.tables import match_samples
+
+
+def read_new_samples(
+    classifier: CohortClassifier, paths: dict[str, Path], *, study_layers: list[str]
+) -> dict[str, pd.DataFrame]:
+    """Each layer's values, with ids matched across layers. Layers that the model does not use are skipped."""
+    for name in paths.keys() - classifier.layers.keys():
+        if name not in study_layers:
+            raise InputError(f"The model has no layer {name!r}. {suggestion(name, classifier.layers)}")
+        notify(f"Layer {name!r} was skipped: this model does not use it.")
+    layers = {name: _read(classifier, name, paths[name]) for name in classifier.layers if name in paths}
+    if not layers:
+        raise InputError(f"The model reads layer {some(classifier.layers, limit=8)}, which was not given.")
+    first, *others = layers
+    for name in others:
+        layers[name] = layers[name].rename(index=match_samples(layers[name].index, layers[first].index))
+    for name, values in layers.items():
+        if len(unmatched := classifier.unmatched(name, values)):
+            total = len(classifier.layers[name]["featurizer"].inputs_)
+            notify(
+                f"Layer {name!r} lacks {len(unmatched)} of the model's {total} features: {some(unmatched)}."
+            )
+    return layers
+
+
+def _read(classifier: CohortClassifier, name: str, path: Path) -> pd.DataFrame:
+    """New ids are unknown, so the model's features settle which way round the table lies."""
+    layer = classifier.layers[name]
+    kind, attempts = layer["options"]["kind"], list[pd.DataFrame | InputError]()
+    for samples_in in (None, "rows", "columns"):
+        # These keys describe the training file, not the assay.
+        given = layer["options"] | {
+            "path": path,
+            "samples_in": samples_in,
+            "file_sheet": None,
+            "worksheet": None,
+        }
+        options = options_of(kind).checked(given, where=f"layer {name!r}").within(Path())
+        try:
+            with collect_notices() as notices:
+                values = assay_of(kind).read(options, None).values
+            if len(classifier.unmatched(name, values)) < len(layer["featurizer"].inputs_):
+                for notice in notices:
+                    notify(notice)
+                return values
+            attempts.append(values)
+        except InputError as error:
+            attempts.append(error)
+    if isinstance(attempts[0], InputError):
+        raise attempts[0]
+    raise InputError(
+        f"{path} has none of the features that the model reads in layer {name!r}. It names "
+        f"{some(attempts[0].columns)}, where the model expects {some(layer['featurizer'].inputs_)}."
+    )

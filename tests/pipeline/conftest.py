@@ -1,0 +1,19 @@
+import pytest
+
+from oncoflow.pipeline.servers import claim_port, prefect_server, wait_for_prefect
+from oncoflow.pipeline.workspace import Workspace
+from tests.workspaces import Site, clean_environment
+
+
+@pytest.fixture(scope="session")
+def prefect_api(tmp_path_factory):
+    """One real Prefect server, which spares each command the start of its own."""
+    workspace = Workspace.create(tmp_path_factory.mktemp("prefect"))
+    with prefect_server(workspace, claim_port(0), lasting=False) as server:
+        wait_for_prefect(workspace, server)
+        yield f"{server.url}/api"
+
+
+@pytest.fixture
+def site(tmp_path, prefect_api):
+    return Site(tmp_path / "workspace", clean_environment() | {"PREFECT_API_URL": prefect_api})
