@@ -1,0 +1,187 @@
+"""From reads by miRNA and isoform type to log-scale tables, in several choices of rows and columns."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from oncoflow.assays.contract import Featurizer
+from oncoflow.assays.isomir.isoform_types import ENDS_OF, FOUR_TYPES, TOTAL, feature_names, table_axes
+from oncoflow.assays.isomir.scale import LARGEST_LOG, looks_logged, summed
+from oncoflow.assays.scaling import Scaler
+from oncoflow.assays.univariate import class_differences
+from oncoflow.cohort import Design
+from oncoflow.errors import InputError
+from oncoflow.storage import stored
+
+# The core miRNAs, which measure a sample's depth, reach this many CPM in this share of the samples.
+_CORE_CPM, _CORE_SHARE, _FEWEST_CORE = 5.0, 0.95, 10
+# How far past the most extreme training sample a log sample's typical value may lie.
+_LOG_MARGIN = 2.0
+
+
+@stored("isomir_features")
+class IsomirFeatures(Featurizer):
+    """Filter rare miRNAs, normalise by the median ratio to a training reference, take logs, Pareto-scale."""
+
+    def __init__(
+        self,
+        *,
+        views: Sequence[str] = ("isoforms",),
+        log: bool = False,
+        min_cpm: float = 1.0,
+        min_share: float = 0.05,
+        top: int = 50,
+        q_level: float = 0.05,
+    ) -> None:
+        self.views = views
+        self.log = log
+        self.min_cpm = min_cpm
+        self.min_share = min_share
+        self.top = top
+        self.q_level = q_level
+
+    def fit(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None = None) -> Self:
+        mirnas, self.types_ = table_axes(values.columns)
+        self.absent_is_zero_ = annotation is not None and "absent_is_zero" in annotation
+        totals = values[self._names(mirnas, [TOTAL])].to_numpy(dtype=float)
+        self.mirnas_ = mirnas[self._fit_log(totals) if self.log else self._fit_counts(totals)]
+        if self.mirnas_.empty:
+            raise InputError(
+                f"No miRNA is expressed in {self.min_share:.0%} of the training samples. Check the layer's "
+                "`scale`, or lower `min_cpm` or `min_share`."
+            )
+        self.inputs_ = self._names(self.mirnas_, [*self.types_, TOTAL])
+        self.rows_, self.scalers_, self.fallback_, markers = {}, {}, [], []
+        conformed = self.conform(values)
+        for view in self.views:
+            levels = self.levels(conformed, view)
+            tests = class_differences(levels, design)
+            width = levels.shape[1] // len(self.mirnas_)
+            self.rows_[view] = np.arange(len(self.mirnas_))
+            if view.startswith("top_"):
+                evidence = tests["p_value"].fillna(1).to_numpy().reshape(-1, width).min(axis=1)
+                self.rows_[view] = np.sort(np.argsort(evidence, kind="stable")[: self.top])
+            columns = self._columns(view, width)
+            self.scalers_[view] = Scaler(0.5).fit(levels.iloc[:, columns])
+            markers.append(self._markers(tests.iloc[columns], view, annotation))
+        self.markers_ = pd.concat(markers, ignore_index=True)
+        return self
+
+    def conform(self, values: pd.DataFrame) -> pd.DataFrame:
+        """An aligner lists only the miRNAs that it saw, so in its output an absent one has no reads."""
+        conformed = values.reindex(columns=self.inputs_)
+        if not self.absent_is_zero_:
+            return conformed
+        cells = conformed.to_numpy(dtype=float)
+        gaps = np.isnan(cells)
+        cells = np.where(gaps & ~gaps.all(axis=1, keepdims=True), 0, cells)
+        return pd.DataFrame(cells, index=values.index, columns=self.inputs_)
+
+    def transform(self, values: pd.DataFrame, view: str) -> pd.DataFrame:
+        levels = self.levels(values, view)
+        columns = self._columns(view, levels.shape[1] // len(self.mirnas_))
+        return self.scalers_[view].transform(levels.iloc[:, columns])
+
+    def levels(self, values: pd.DataFrame, view: str) -> pd.DataFrame:
+        """log2(normalised CPM + 1) of every kept miRNA, in the view's columns. Log input stays as it is."""
+        cells, types = self._cells(values), [*self.types_, TOTAL]
+        if not self.log:
+            cells = cells.clip(0) / self._depths(cells[:, :, -1])[:, None, None]
+        if view.endswith("totals"):
+            cells, types = cells[:, :, -1:], [TOTAL]
+        elif view == "four_types" and ENDS_OF.keys() & types:
+            members = [[ENDS_OF.get(kind) == ends for kind in types] for ends in FOUR_TYPES]
+            merged = [summed(cells[:, :, chosen], log=self.log) for chosen in members]
+            cells, types = np.stack([*merged, cells[:, :, -1]], axis=2), [*FOUR_TYPES, TOTAL]
+        flat = cells.reshape(len(cells), len(self.mirnas_) * len(types))
+        return pd.DataFrame(
+            flat if self.log else np.log2(flat + 1),
+            index=values.index,
+            columns=self._names(self.mirnas_, types),
+        )
+
+    def problems(self, values: pd.DataFrame) -> pd.Series:
+        cells = self._cells(values)
+        totals = cells[:, :, -1]
+        if self.log:
+            checks = {
+                "its values are too large for logs; give log values, as in training": (
+                    totals > LARGEST_LOG
+                ).any(1),
+                "its values lie far from those of training; give them the same units and log base": (
+                    np.abs(_row_medians(totals - self.reference_)) > self.shift_limit_
+                ),
+            }
+        else:
+            reads, absent = np.nansum(totals, axis=1), (totals[:, self.core_] == 0).mean(axis=1)
+            checks = {
+                "it has negative values; give read counts, as in training": (cells < 0).any(axis=(1, 2)),
+                "its values look like logs; give read counts, as in training": looks_logged(totals),
+                f"it has too few reads: the model needs {self.fewest_reads_:,.0f}": reads
+                < self.fewest_reads_,
+                "it lacks many miRNAs that nearly all training samples have; check its depth, its tissue and "
+                "the miRBase release": absent > self.absent_limit_,
+            }
+        return pd.Series(np.select(list(checks.values()), list(checks), ""), index=values.index, dtype=object)
+
+    def _fit_counts(self, totals: np.ndarray) -> np.ndarray:
+        """Learn the reference and the limits. Gives which miRNAs to keep."""
+        cpm = np.nan_to_num(totals) / np.maximum(np.nansum(totals, axis=1, keepdims=True), 1e-300) * 1e6
+        kept = ((cpm >= self.min_cpm) & (cpm > 0)).mean(axis=0) >= self.min_share
+        cpm, totals = cpm[:, kept], totals[:, kept]
+        detection = (cpm >= _CORE_CPM).mean(axis=0)
+        count = max(np.count_nonzero(detection >= _CORE_SHARE), _FEWEST_CORE)
+        self.core_ = np.sort(np.argsort(-detection, kind="stable")[:count])
+        core = cpm[:, self.core_]
+        self.reference_ = np.log(np.where(core > 0, core, 1)).sum(axis=0) / (core > 0).sum(axis=0)
+        reads = np.nansum(totals, axis=1)
+        self.fewest_reads_ = 0.05 * np.median(reads)
+        absent = (totals[:, self.core_] == 0).sum(axis=1) / count
+        self.absent_limit_ = 0.15 + np.quantile(absent, 0.95)
+        return kept
+
+    def _fit_log(self, totals: np.ndarray) -> np.ndarray:
+        """Of log values only the order is known: a miRNA is expressed where it exceeds its own minimum."""
+        kept = (totals > np.fmin.reduce(totals, axis=0)).mean(axis=0) >= self.min_share
+        self.reference_ = np.nanmean(totals[:, kept], axis=0)
+        if kept.any():
+            self.shift_limit_ = _LOG_MARGIN + np.nanmax(
+                np.abs(_row_medians(totals[:, kept] - self.reference_))
+            )
+        return kept
+
+    def _depths(self, totals: np.ndarray) -> np.ndarray:
+        """Each sample's reads per CPM. A median is used because a few miRNAs hold most of the reads."""
+        core = totals[:, self.core_]
+        ratios = np.log(np.where(core > 0, core, np.nan)) - self.reference_
+        return np.exp(np.nan_to_num(_row_medians(ratios)))
+
+    def _cells(self, values: pd.DataFrame) -> np.ndarray:
+        cells = values.to_numpy(dtype=float).reshape(len(values), len(self.mirnas_), len(self.types_) + 1)
+        return np.where(np.isfinite(cells), cells, np.nan)
+
+    def _names(self, mirnas: pd.Index, types: list[str]) -> pd.Index:
+        return feature_names(mirnas, types) if self.types_ else mirnas
+
+    def _columns(self, view: str, width: int) -> np.ndarray:
+        return (self.rows_[view][:, None] * width + np.arange(width)).ravel()
+
+    def _markers(self, tests: pd.DataFrame, view: str, annotation: pd.DataFrame | None) -> pd.DataFrame:
+        markers = tests.rename_axis("marker").reset_index()
+        markers["selected"] = markers["q_value"] < self.q_level
+        markers.insert(0, "view", view)
+        markers.insert(2, "name", markers["marker"])
+        if self.types_:
+            markers[["name", "isoform_type"]] = markers["marker"].str.rsplit("|", n=1, expand=True)
+        if annotation is not None and "accession" in annotation:
+            markers["accession"] = markers["marker"].map(annotation["accession"])
+        return markers
+
+
+def _row_medians(cells: np.ndarray) -> np.ndarray:
+    """The median of each row's numbers, or NaN where it has none."""
+    ordered, rows = np.sort(cells, axis=1), np.arange(len(cells))
+    counts = np.count_nonzero(~np.isnan(cells), axis=1)
+    return (ordered[rows, (counts - 1) // 2] + ordered[rows, counts // 2]) / 2

@@ -1,0 +1,203 @@
+"""A convolutional network for tables of miRNAs by isoform types, alone and in a tree of binary networks."""
+
+from __future__ import annotations
+
+from itertools import islice
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from oncoflow.models.classifier import Classifier, generator, graded_softmax, shares
+from oncoflow.models.cnn_layout import class_weights, lay_out, pairs, table_cells
+from oncoflow.models.cnn_panels import cnn_marker_columns, cnn_panels
+from oncoflow.models.contract import Model
+from oncoflow.models.hierarchy import ClassifierTree
+from oncoflow.models.hierarchy_panels import tree_marker_columns, tree_panels
+from oncoflow.models.parameters import COUNT, POSITIVE, SHARE, UNSET, WEIGHT, Rule, one_of
+from oncoflow.storage import stored
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+# Some labels are wrong in any cohort. Allowing for that stops them from dominating a log loss.
+_DOUBT = 0.005
+_STOPPING_SHARE = 0.2
+_CHECK_EVERY = 5
+
+
+@stored("isomir_cnn")
+class IsomirCNN(Classifier):
+    """A class-balanced convolutional network with a linear skip path, trained in torch.
+
+    Columns named `miRNA|type` that fill a grid are taken as a table, and any other input as a table of
+    one column. A filter spans all the types of `kernel_rows` miRNAs that are neighbours by correlation.
+
+    Parameters
+    ----------
+    channels, kernel_rows
+        The number of filters, and their height.
+    max_rows
+        How many rows are convolved: the most relevant. The skip path sees all.
+    conv_share
+        The convolution's share of the prior variance. The skip path has the rest.
+    pairwise
+        The share of the answer that comes from least-squares heads, one for each pair of classes.
+        A softmax head gives the rest.
+    penalty
+        The L2 penalty, against a loss summed over samples.
+    max_epochs, patience
+        Training stops when a fifth of the patients, held out, has not scored better for `patience`
+        epochs. The network is then trained that long on all of them. `patience=None` holds none out.
+    device
+        "auto" takes a GPU where there is one. Prediction needs neither a GPU nor torch.
+
+    Attributes
+    ----------
+    n_epochs_
+        How long the network was trained.
+    attributions_
+        Classes x features: how much each feature raises a class's margin, on that class's samples.
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "channels": COUNT,
+        "kernel_rows": COUNT,
+        "max_rows": COUNT,
+        "conv_share": SHARE,
+        "pairwise": WEIGHT,
+        "penalty": POSITIVE,
+        "max_epochs": COUNT,
+        "patience": COUNT | UNSET,
+        "device": one_of("auto", "cpu", "cuda"),
+    }
+
+    def __init__(
+        self,
+        *,
+        channels: int = 4,
+        kernel_rows: int = 3,
+        max_rows: int = 96,
+        conv_share: float = 0.1,
+        pairwise: float = 0.5,
+        penalty: float = 0.05,
+        max_epochs: int = 80,
+        patience: int | None = 20,
+        device: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.channels = channels
+        self.kernel_rows = kernel_rows
+        self.max_rows = max_rows
+        self.conv_share = conv_share
+        self.pairwise = pairwise
+        self.penalty = penalty
+        self.max_epochs = max_epochs
+        self.patience = patience
+        self.device = device
+        self.random_state = random_state
+
+    def _fit(self, values: np.ndarray, codes: np.ndarray, patients: np.ndarray) -> None:
+        from oncoflow.models.cnn_network import Network, attributions, descend, on_device, plain_weights
+
+        rng = generator(self.random_state)
+        self.cells_ = table_cells(getattr(self, "feature_names_in_", None), values.shape[1])
+        table = values[:, self.cells_]
+        height = min(self.kernel_rows, self.max_rows, table.shape[1])
+        kernels = _first_kernels(rng, (self.channels, table.shape[2], height))
+        held_out = _stopping_samples(rng, codes, patients)
+        with on_device(self.device) as device:
+
+            def network_for(training: np.ndarray) -> Network:
+                layout = lay_out(table, codes, training, max_rows=self.max_rows)
+                return Network(table, layout, kernels, self.conv_share, device)
+
+            self.n_epochs_ = self.max_epochs
+            if self.patience is not None and held_out.any():
+                epochs = descend(network_for(~held_out), codes, penalty=self.penalty)
+                self.n_epochs_ = self._stopping_epoch(epochs, codes, held_out)
+            network = network_for(np.ones(len(codes), dtype=bool))
+            next(islice(descend(network, codes, penalty=self.penalty), self.n_epochs_, None))
+            self.weights_ = plain_weights(network)
+            self.attributions_ = np.empty((len(self.classes_), values.shape[1]))
+            self.attributions_[:, self.cells_.ravel()] = attributions(network, codes, self.pairwise)
+        self.feature_importances_ = shares(self.attributions_.mean(axis=0).clip(0))
+
+    def _stopping_epoch(self, epochs: Any, codes: np.ndarray, held_out: np.ndarray) -> int:
+        """Where the balanced Brier score stops falling. Unlike a log loss, it shrugs off a wrong label."""
+        weights = class_weights(codes, held_out).sum(axis=0)[held_out]
+        truth = np.eye(len(self.classes_))[codes[held_out]]
+        least, best = np.inf, 0
+        for epoch, scores in islice(enumerate(epochs), _CHECK_EVERY, self.max_epochs, _CHECK_EVERY):
+            loss = weights @ ((self._combined(scores[held_out]) - truth) ** 2).sum(axis=1)
+            if loss < 0.999 * least:
+                least, best = loss, epoch
+            elif epoch - best >= (self.patience or 0):
+                return epoch
+        return self.max_epochs
+
+    def _probabilities(self, values: np.ndarray) -> np.ndarray:
+        weights = self.weights_
+        table = values[:, self.cells_] - weights["centre"]
+        strip = table[:, weights["rows"]] * weights["row_scale"]
+        windows = sliding_window_view(strip, weights["kernels"].shape[2], axis=1)
+        maps = np.tensordot(windows, weights["kernels"], axes=([2, 3], [1, 2])) + weights["kernel_bias"]
+        activations = maps.clip(0).transpose(0, 2, 1).reshape(len(values), -1)
+        linear = table.reshape(len(values), -1) @ weights["skip"].T
+        return self._combined(linear + activations @ weights["readout"].T + weights["offsets"])
+
+    def _combined(self, scores: np.ndarray) -> np.ndarray:
+        """Probabilities from samples x heads. Pairs are coupled by p_i = 1 / sum_j (odds of j over i)."""
+        n_classes = len(self.classes_)
+        first, second = pairs(n_classes)
+        against = np.zeros((len(scores), n_classes, n_classes))
+        against[:, second, first] = 4 * scores[:, n_classes:]
+        coupled = -np.logaddexp.reduce(against - against.transpose(0, 2, 1), axis=2)
+        logits = (1 - self.pairwise) * scores[:, :n_classes] + self.pairwise * coupled
+        return (graded_softmax(logits) + _DOUBT) / (1 + n_classes * _DOUBT)
+
+
+def _first_kernels(rng: np.random.Generator, shape: tuple[int, int, int]) -> np.ndarray:
+    """Filters of unit length, in pairs of opposite sign so that ReLU loses nothing."""
+    drawn = rng.normal(0.5, 1, ((shape[0] + 1) // 2, *shape[1:]))
+    kernels = np.concatenate([drawn, -drawn])[: shape[0]]
+    return kernels / np.linalg.norm(kernels, axis=(1, 2), keepdims=True)
+
+
+def _stopping_samples(rng: np.random.Generator, codes: np.ndarray, patients: np.ndarray) -> np.ndarray:
+    """A fifth of the patients of each class, or none where a class has too few to spare any."""
+    sizes = np.bincount(codes)
+    rarest_class_size = np.full(patients.max() + 1, np.inf)
+    np.minimum.at(rarest_class_size, patients, sizes[codes] + codes / len(sizes))
+    order = np.lexsort([rng.random(len(rarest_class_size)), rarest_class_size])
+    step = round(1 / _STOPPING_SHARE)
+    held_out = np.isin(patients, order[step - 1 :: step])
+    spared = np.bincount(codes[held_out], minlength=len(sizes))
+    return held_out & (spared.min() >= 1 and (sizes - spared).min() >= 2)
+
+
+def _search(trial: Trial) -> dict[str, Any]:
+    return {
+        "channels": trial.suggest_categorical("channels", [4, 8]),
+        "kernel_rows": trial.suggest_categorical("kernel_rows", [2, 3, 5]),
+        "conv_share": trial.suggest_categorical("conv_share", [0.1, 0.3]),
+        "pairwise": trial.suggest_categorical("pairwise", [0.0, 0.5]),
+        "penalty": trial.suggest_categorical("penalty", [0.02, 0.05, 0.15]),
+    }
+
+
+CNN = Model(
+    build=lambda seed: IsomirCNN(random_state=seed),
+    description="a class-balanced convolutional network with a linear skip path, stopped early on held-out patients",
+    search=_search,
+    trials=8,
+    panels=cnn_panels,
+    marker_columns=cnn_marker_columns,
+)
+
+CNN_TREE = Model(
+    build=lambda seed: ClassifierTree(IsomirCNN(), absent="skip", random_state=seed),
+    description="a tree of binary convolutional networks, with probabilities multiplied down the tree",
+    panels=tree_panels,
+    marker_columns=tree_marker_columns,
+)
