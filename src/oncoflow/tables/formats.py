@@ -115,7 +115,7 @@ def _metabolite_assignments(grid: Grid, header: list[str]) -> Plan:
     positions = [" ".join(filter(None, row)) for row in zip(*keys, strict=True)] or [""] * len(names)
     first = header.index(_MAF_LAST) + 1
     samples = [""] * first + grid.header[first:]
-    if "chemical_shift" in header and any(positions):
+    if 2 * sum(".." in position for position in positions) > len(positions):
         # A bucket is listed once for each metabolite in it, with the same values.
         shared = defaultdict(list)
         for position, name in zip(positions, names, strict=True):

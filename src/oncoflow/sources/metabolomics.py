@@ -1,0 +1,71 @@
+"""Turning a downloaded metabolomics study into its entry in params.yaml."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from oncoflow.assays.layer_options import FileOptions
+from oncoflow.errors import InputError, some, suggestion
+from oncoflow.notices import collect_notices, notify
+from oncoflow.sources.study_entry import is_control
+from oncoflow.tables import read_matrix
+from oncoflow.tables.vocabulary import is_chemical_shift
+
+_FEWEST_SUBJECTS = 5
+# Concentrations and intensities span orders of magnitude; values that are already logged do not.
+_SKEWED = 20
+
+
+def label_column(sheet: pd.DataFrame, factors: dict[str, str], wanted: str | None) -> str:
+    """The column of the factor asked for; by default the only one, or the only one with a control."""
+    if wanted is not None:
+        if factors.get(wanted, wanted) not in sheet:
+            raise InputError(f"The study has no factor {wanted!r}. {suggestion(wanted, factors)}")
+        return factors.get(wanted, wanted)
+    varied = {
+        name: column for name, column in factors.items() if 1 < sheet[column].nunique() <= len(sheet) / 2
+    }
+    controlled = [column for column in varied.values() if sheet[column].dropna().map(is_control).any()]
+    for choices in (list(varied.values()), controlled):
+        if len(choices) == 1:
+            return choices[0]
+    listed = "; ".join(
+        f"{name!r} ({some(sheet[column].dropna().unique())})" for name, column in factors.items()
+    )
+    raise InputError(f"Say which factor holds the classes with --label. The study has: {listed or 'none'}.")
+
+
+def patient_column(sheet: pd.DataFrame, column: str) -> str | None:
+    """The column of subjects, if it ties samples together. Many depositors put a group or the study there."""
+    subjects = sheet.get(column, pd.Series()).dropna()
+    return column if subjects.nunique() >= _FEWEST_SUBJECTS and subjects.duplicated().any() else None
+
+
+def layers_of(files: dict[str, Path], samples: list[str], material: str) -> dict[str, dict[str, Any]]:
+    """A layer for each file that has values. `material` is the study's words for what was sampled."""
+    layers, faults = {}, []
+    for name, path in files.items():
+        try:
+            with collect_notices():
+                values = read_matrix(FileOptions(path=path), samples)
+        except InputError as error:
+            faults.append(str(error))
+        else:
+            layers[name] = _layer(path, values, material)
+    if not layers:
+        raise InputError(f"The study has no table of values that can be read. {' '.join(faults[:2])}")
+    for fault in faults:
+        notify(f"Left out of the study: {fault}")
+    return layers
+
+
+def _layer(path: Path, values: pd.DataFrame, material: str) -> dict[str, Any]:
+    biofluids = set(re.findall("urine|serum|plasma", material.lower()))
+    if len(biofluids) == 1 and all(map(is_chemical_shift, values.columns)):
+        return {"kind": "nmr", "path": path, "biofluid": biofluids.pop()}
+    numbers = values.to_numpy()
+    is_skewed = np.nanmin(numbers) >= 0 and np.nanmax(numbers) > _SKEWED * np.nanmedian(numbers)
+    return {"kind": "table", "path": path, "transform": "log" if is_skewed else "none"}
