@@ -16,7 +16,7 @@ import pandas as pd
 
 from oncoflow.cohort import Design
 from oncoflow.evaluation.comparisons import paired_test
-from oncoflow.evaluation.intervals import NORMAL_QUANTILE, Estimate, estimate
+from oncoflow.evaluation.intervals import NORMAL_QUANTILE, estimate
 from oncoflow.evaluation.metrics import auc
 from oncoflow.evaluation.permutation import p_value, permuted_labels
 from oncoflow.evaluation.scored import Scored
@@ -115,9 +115,9 @@ def coverage(setting: Setting, cohorts: int, rng: np.random.Generator) -> dict[s
     return {
         "Expected AUC": f"{truth:.3f}",
         "Mean estimate": f"{values.mean():.3f}",
-        "Coverage": _covered(found, truth),
+        "Coverage": _covered([one.interval() for one in found], truth),
         "DeLong's interval": f"{np.mean(abs(values - truth) <= NORMAL_QUANTILE * errors):.1%}",
-        "Coverage of accuracy": _covered(accuracies, accuracy),
+        "Coverage of accuracy": _covered([one.interval() for one in accuracies], accuracy),
     }
 
 
@@ -168,14 +168,14 @@ def selection(setting: Setting, cohorts: int, rng: np.random.Generator) -> dict[
     return {
         "Winner on fresh data": f"{truth:.3f}",
         "Uncorrected": f"{np.mean([candidates[0].value for candidates in ranked]):.3f}",
-        "Corrected": f"{np.mean([one.value for one in corrected]):.3f}",
-        "Coverage": _covered(corrected, truth),
-        "Uncorrected coverage": _covered([candidates[0] for candidates in ranked], truth),
+        "Corrected": f"{np.mean([value for value, *_ in corrected]):.3f}",
+        "Coverage": _covered([(low, high) for _, low, high in corrected], truth),
+        "Uncorrected coverage": _covered([candidates[0].interval() for candidates in ranked], truth),
     }
 
 
-def _covered(estimates: list[Estimate], truth: float) -> str:
-    return f"{np.mean([low <= truth <= high for low, high in map(Estimate.interval, estimates)]):.1%}"
+def _covered(intervals: list[tuple[float, float]], truth: float) -> str:
+    return f"{np.mean([low <= truth <= high for low, high in intervals]):.1%}"
 
 
 APART, OVERLAPPING, NESTED = ((0,), (1,)), ((0, 1), (0, 2)), ((0, 1), (0,))

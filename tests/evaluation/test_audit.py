@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from oncoflow.cohort import Layer
+from oncoflow.cohort import Cohort, Design, Layer
 from oncoflow.evaluation.audit import audit_cohort, audit_predictions
 from oncoflow.evaluation.confounders import predictive_power
 from oncoflow.evaluation.duplicates import near_duplicates
@@ -57,12 +57,15 @@ def test_a_covariate_is_judged_by_how_much_it_predicts(years, level):
     assert [found.level for found in audit_cohort(cohort, seed=0) if "'age'" in found.message] == [level]
 
 
-def test_a_layer_missing_in_one_class_is_a_warning():
+def test_layers_missing_in_one_class_are_noted_and_ones_missing_at_random_are_not():
     cohort = cohort_of()
     values, labels = cohort.layers["assay"].values, cohort.design.labels
-    cohort.layers["second"] = Layer(values[(labels == "cancer") | (labels.index < "s0010")])
-    cohort.layers["third"] = Layer(values.iloc[::2])
-    assert "'second'" in warnings_of(cohort)["missing layers"]
+    cohort.layers["second"] = Layer(values.iloc[::2])
+    assert audit_cohort(cohort, seed=0) == []
+    cohort.layers["second"] = Layer(values[labels == "cancer"])
+    (found,) = audit_cohort(cohort, seed=0)
+    assert (found.check, found.level) == ("missing layers", "note")
+    assert "40 of the 40 samples marked 'assay + second' are 'cancer'" in found.message
 
 
 def test_a_copy_is_a_warning_unless_it_is_from_the_same_patient():
@@ -128,12 +131,12 @@ def test_a_rare_class_is_not_suspect_just_for_being_rare():
     assert audit_predictions(rows, cohort) == []
 
 
-def test_feature_sets_without_shared_samples_are_a_warning():
+def test_feature_sets_without_shared_samples_are_noted():
     cohort = cohort_of()
     rows = predictions_of(cohort, {("logistic", "a"): 9, ("logistic", "b"): 9})
     rows = rows[(rows["feature_set"] == "a") == (rows["sample"] < "s0050")]
     assert [(found.check, found.level) for found in audit_predictions(rows, cohort)] == [
-        ("missing layers", "warning")
+        ("missing layers", "note")
     ]
 
 
@@ -144,3 +147,23 @@ def test_a_collapse_on_the_test_split_is_noted():
     assert "test split" in [
         found.check for found in audit_predictions(good.where(good["fold"] != "test", poor), cohort)
     ]
+
+
+@pytest.mark.parametrize(
+    ("sheet", "columns", "classes"),
+    [
+        ("nmr/rcc_urine/samples.tsv", ["group", "sample_id", "collection"], ["Control", "RCC"]),
+        (
+            "isomir/tcga_kidney_mirna/labels.tsv",
+            ["class4", "patient", "plate"],
+            ["KICH", "KIRC", "KIRP", "normal"],
+        ),
+    ],
+)
+def test_the_known_confounders_of_real_cohorts_are_warnings(real_data, sheet, columns, classes):
+    table = pd.read_csv(real_data / sheet, sep="\t", dtype=str)
+    table = table[table[columns[0]].isin(classes)]
+    labels, patients, batches = (table[column] for column in columns)
+    design = Design(labels.astype("category"), patients, table[[]])
+    assert columns[2] in warnings_of(Cohort(design, {}, batches))["batch"]
+    assert "covariate" in warnings_of(Cohort(replace(design, covariates=batches.to_frame()), {}))

@@ -165,3 +165,11 @@ def test_the_corrected_auc_removes_most_of_the_winners_luck():
     row = inference.selection(noise, 100, np.random.default_rng(0))
     assert float(row["Uncorrected"]) > 0.6
     assert float(row["Corrected"]) == pytest.approx(0.5, abs=0.04)
+
+
+def test_a_single_case_gives_a_difference_but_no_p_value():
+    labels, others = [1] + [0] * 30, np.linspace(0.2, 0.8, 30)
+    first, second = (estimate(scored_of(labels, [score, *others]), "auc") for score in (0.9, 0.5))
+    test = paired_test([first], [second])
+    assert test.difference == 0.5
+    assert np.isnan(test.p_value)

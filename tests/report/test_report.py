@@ -269,3 +269,12 @@ def test_a_logarithmic_axis_has_plain_labels():
 def test_net_benefit_weighs_false_positives_by_the_odds():
     benefit = net_benefit(np.array([True, True, False, False]), np.array([[0.9, 0.1, 0.3, 0.1]]))
     assert benefit[[19, 49, 94]] == pytest.approx([(1 - 0.2 / 0.8) / 4, 1 / 4, 0])
+
+
+@pytest.mark.parametrize(
+    ("first", "words"), [("s0050", "On all 100 of its own"), ("s0098", "too few samples")]
+)
+def test_a_report_with_missing_layers_says_which_samples_its_figures_rest_on(first, words, tmp_path):
+    results = results_of(cohort_of(), {("logistic", "wide"): 3, ("logistic", "narrow"): -1})
+    rows = results.predictions.query("feature_set == 'wide' or sample >= @first")
+    assert words in write(replace(results, predictions=rows), tmp_path).text

@@ -24,14 +24,14 @@ from oncoflow.evaluation.scored import (
 )
 
 # The AUC from which a variable that tracks the label is a threat. Age or sex may rightly predict a little.
-_WARNING_AUC = {"batch": 0.70, "covariate": 0.75, "layer": 0.75}
+_WARNING_AUC = {"batch": 0.70, "covariate": 0.75}
 _ADVICE = {
     "batch": "A model may learn the batch instead of the disease. Validate on other batches "
     "(evaluation.group_by: batch), or keep the batches that hold several classes (samples.where).",
     "covariate": "A model may learn this instead of the disease. Check the performance within its levels, "
     "or keep comparable samples (samples.where).",
-    "layer": "The classes were not measured alike, so figures over all samples may reflect how they were "
-    "collected. Trust those on the samples that have every layer.",
+    "missing layers": "The classifier is never told which layers a sample has, but classes that were not "
+    "measured alike may differ in other ways too.",
 }
 _SMALL_CLASS = 10
 _CONFIDENT = 0.8
@@ -74,10 +74,7 @@ def audit_predictions(predictions: pd.DataFrame, cohort: Cohort) -> list[Finding
 def _confounders(cohort: Cohort, seed: int) -> Iterator[Finding]:
     table = predictive_power(cohort, seed=seed)
     for row in table.itertuples():
-        if row.kind == "layer":
-            subject = f"Whether a sample has the layer {row.variable!r}"
-        else:
-            subject = f"The covariate {row.variable!r}" if row.kind == "covariate" else f"The {row.variable}"
+        subject = f"The covariate {row.variable!r}" if row.kind == "covariate" else f"The {row.variable}"
         power = f"a cross-validated AUC of {row.auc:.2f}"
         if len(cohort.design.classes) > 2:
             power += f", and {row.strongest_auc:.2f} for {row.strongest_class!r} against the rest"
@@ -88,11 +85,12 @@ def _confounders(cohort: Cohort, seed: int) -> Iterator[Finding]:
             message = f"{subject} alone predicts the label with {power}: {row.example}."
             # A small cohort cannot reach the stricter p value however complete its confounding.
             sure = row.p_value < 0.001 or row.strongest_auc >= 0.95
-            check = "missing layers" if row.kind == "layer" else row.kind
-            if sure and row.strongest_auc >= _WARNING_AUC[row.kind]:
-                yield Finding(check, "warning", f"{message} {_ADVICE[row.kind]}")
+            if sure and row.strongest_auc >= _WARNING_AUC.get(row.kind, np.inf):
+                yield Finding(row.kind, "warning", f"{message} {_ADVICE[row.kind]}")
+            elif row.kind == "missing layers":
+                yield Finding(row.kind, "note", f"{message} {_ADVICE[row.kind]}")
             elif row.strongest_auc > 0.55:
-                yield Finding(check, "note", message)
+                yield Finding(row.kind, "note", message)
 
 
 def _duplicates(cohort: Cohort) -> Iterator[Finding]:
@@ -188,7 +186,7 @@ def _unequal_samples(own: dict[Candidate, Scored]) -> Iterator[Finding]:
     if shared is None:
         yield Finding(
             "missing layers",
-            "warning",
+            "note",
             f"The feature sets share fewer than {MIN_SHARED_PER_CLASS} samples of some class, so each is "
             "ranked on its own samples, and the winner may only have had the easier ones. Keep the feature "
             "sets that were measured on the same samples.",

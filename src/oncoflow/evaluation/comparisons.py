@@ -42,8 +42,8 @@ def paired_test(first: Sequence[Estimate], second: Sequence[Estimate]) -> Differ
     dependence = max(one.dependence for one in [*first, *second])
     variance = dependence * (influence**2).sum()
     freedom = first[0].freedom if dependence > 1 else np.inf
-    if variance < 1e-20:
-        # With no variation between patients there is nothing to measure a difference against.
+    if variance < 1e-20 or first[0].freedom < 2:
+        # With no variation between patients, or a class of one or two, nothing measures the difference.
         return Difference(difference, p_value=1.0 if abs(difference) < 1e-12 else np.nan)
     error = np.sqrt(variance)
     reach = special.stdtrit(freedom, 0.975) * error

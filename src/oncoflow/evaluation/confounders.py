@@ -19,10 +19,10 @@ _RANDOM_TABLES = 3999
 def predictive_power(cohort: Cohort, *, seed: int) -> pd.DataFrame:
     """A row for each thing that could confound.
 
-    `kind` is "batch", "covariate", "covariates" (all of them) or "layer" (whether a sample has it). The
-    AUCs are those of ridge regression, cross-validated by patient; `strongest_class` is the one best told
-    from the rest. The p value is that of the variable's table against the classes, and `example` its most
-    telling cell. Test samples count too, since a confounded test split misleads as much as training does.
+    `kind` is "batch", "covariate", "covariates" (all of them) or "missing layers" (which ones a sample has).
+    The AUCs are those of ridge regression, cross-validated by patient; `strongest_class` is the one best
+    told from the rest. The p value is that of the variable's table against the classes, and `example` its
+    most telling cell. Test samples count too, since a confounded test split also misleads.
     """
     design, rng = cohort.design, np.random.default_rng(seed)
     folds = _folds(design, rng)
@@ -44,10 +44,10 @@ def _variables(cohort: Cohort) -> Iterator[tuple[str, str, pd.Series]]:
     for position, (name, values) in enumerate(variables_of(cohort).items()):
         is_batch = position == 0 and cohort.batches is not None
         yield "batch" if is_batch else "covariate", name, values.reindex(samples)
-    for name, layer in cohort.layers.items():
-        measured = samples.isin(layer.values.index)
-        if not measured.all():
-            yield "layer", name, pd.Series(np.where(measured, "present", "absent"), index=samples)
+    has = pd.DataFrame({name: samples.isin(layer.values.index) for name, layer in cohort.layers.items()})
+    if not has.all(axis=None):
+        patterns = [" + ".join(has.columns[row]) for row in has.to_numpy()]
+        yield "missing layers", "set of layers measured", pd.Series(patterns, index=samples)
 
 
 def _folds(design: Design, rng: np.random.Generator) -> np.ndarray:

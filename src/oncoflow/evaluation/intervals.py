@@ -44,14 +44,18 @@ class Estimate:
         """The variance were the patients independent: DeLong's, for an AUC with one sample a patient."""
         return float((self.influence**2).sum())
 
-    def interval(self) -> tuple[float, float]:
-        """Wilson's interval, at the number of trials that would give this estimate its variance."""
+    def interval(self, *, around: float | None = None) -> tuple[float, float]:
+        """Wilson's interval, at the number of trials that would give this estimate its variance.
+
+        `around` moves it to a corrected value, which is no surer than this one.
+        """
         width = 1 - self.lowest
-        share = np.clip((self.value - self.lowest) / width, 0, 1)
+        values = np.array([self.value, self.value if around is None else around])
+        share, centre = ((values - self.lowest) / width).clip(0, 1)
         # A quarter of a made-up error keeps the interval open at a perfect score, where no variance is seen.
         made_up = 0.25 / self.size
         trials = (share * (1 - share) + made_up) / (self.variance / width**2 + made_up / self.size)
-        low, high = wilson(share, trials / self.dependence)
+        low, high = wilson(centre, trials / self.dependence)
         return float(self.lowest + width * low), float(self.lowest + width * high)
 
 

@@ -55,7 +55,7 @@ def summarise(predictions: pd.DataFrame, cohort: Cohort, *, seed: int) -> Summar
         if candidate in tested:
             row |= {f"test_{name}": value for name, value in _columns(tested[candidate], classes).items()}
         rows.append(row)
-    corrected = corrected_for_selection(
+    corrected, low, high = corrected_for_selection(
         [estimate(shared[candidate], "auc") for candidate in order], seed=seed
     )
     return Summary(
@@ -65,7 +65,9 @@ def summarise(predictions: pd.DataFrame, cohort: Cohort, *, seed: int) -> Summar
         ),
         winner=order[0],
         subgroups=by_subgroup(own[order[0]], cohort),
-        **with_interval("corrected_auc", corrected),
+        corrected_auc=corrected,
+        corrected_auc_low=low,
+        corrected_auc_high=high,
     )
 
 

@@ -1,7 +1,6 @@
 """The AUC to expect of the leaderboard's winner, once the luck that helped it win is taken out."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,8 +9,8 @@ from oncoflow.evaluation.intervals import Estimate
 _DRAWS = 4000
 
 
-def corrected_for_selection(candidates: Sequence[Estimate], *, seed: int) -> Estimate:
-    """The first candidate's estimate, less the optimism of having picked it from these.
+def corrected_for_selection(candidates: Sequence[Estimate], *, seed: int) -> tuple[float, float, float]:
+    """The first candidate's AUC less the optimism of having picked it from these, and its interval.
 
     A parametric bootstrap: noise with the covariance of the candidates' AUCs is added to them, the best is
     picked again, and the mean noise of the one picked is the optimism. Resampling patients instead would miss
@@ -27,4 +26,5 @@ def corrected_for_selection(candidates: Sequence[Estimate], *, seed: int) -> Est
     noise = np.concatenate([noise, -noise])
     optimism = noise[np.arange(_DRAWS), (values + noise).argmax(axis=1)].mean()
     # Rounding keeps the figure the same whatever the linear algebra library's thread count.
-    return replace(candidates[0], value=float(max(values[0] - optimism.round(6), 0)))
+    corrected = float(max(values[0] - optimism.round(6), 0))
+    return corrected, *candidates[0].interval(around=corrected)

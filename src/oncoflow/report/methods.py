@@ -52,8 +52,8 @@ def _validation(subject: Subject) -> Iterator[str]:
         "batch": f"{len(folds) // repeats}-fold cross-validation that kept each batch whole",
         "leave_one_batch_out": f"leave-one-batch-out cross-validation ({len(folds)} folds)",
     }[subject.results.study.evaluation.group_by]
-    described = "; ".join(f"{model_named(model).description} ({model})" for model in subject.models)
-    yield f"We trained {described}."
+    described = "; ".join(f"{model}, {model_named(model).description}" for model in subject.models)
+    yield f"The models were: {described}."
     repeated = f", repeated {repeats} times" if repeats > 1 else ""
     yield f"Performance was estimated by nested {scheme}{repeated}."
     yield "No patient was split between folds. Filters, imputation, normalisation references, marker"

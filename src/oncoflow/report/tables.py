@@ -17,8 +17,7 @@ _MOST_LEVELS = 8
 def confounding_tables(subject: Subject) -> Iterator[Panel]:
     power = predictive_power(subject.cohort, seed=subject.results.seed)
     if len(power):
-        names = power["variable"].where(power["kind"] != "layer", "having the layer " + power["variable"])
-        table = pd.DataFrame({"Predictor": names, "AUC": power["auc"].map("{:.3f}".format)})
+        table = pd.DataFrame({"Predictor": power["variable"], "AUC": power["auc"].map("{:.3f}".format)})
         if not subject.is_binary:
             table["Best-predicted class"] = power["strongest_class"]
             table["Its AUC"] = power["strongest_auc"].map("{:.3f}".format)

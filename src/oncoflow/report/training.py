@@ -13,13 +13,13 @@ from oncoflow.evaluation.folds import FINAL
 from oncoflow.evaluation.sketch import sketch_of
 from oncoflow.evaluation.subgroups import levels_of
 from oncoflow.panels import Panel, colour, new_figure
-from oncoflow.report.drawing import GREY, add_legend, short
+from oncoflow.report.drawing import GREY, add_legend, short, square_axes
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import cell_text, counted
 
 _MOST_BATCHES = 15
 _MOST_FOLDS = 20
-_MARKERS_SHOWN = 20
+_MARKERS_SHOWN = 24
 _MARKER_HEADINGS = {
     "layer": "Layer",
     "view": "View",
@@ -30,6 +30,7 @@ _MARKER_HEADINGS = {
     "q_value": "q",
     "selection_frequency": "Share of folds that called it",
     "importance": "Importance",
+    "importance_frequency": "Share that ranked it in the top tenth",
 }
 
 
@@ -88,43 +89,29 @@ def marker_panels(subject: Subject) -> Iterator[Panel]:
     markers = subject.results.markers
     if markers.empty:
         return
-    top = markers.head(_MARKERS_SHOWN)
+    views = markers.groupby(["layer", "view"], sort=False)
+    each = max(_MARKERS_SHOWN // views.ngroups, 5)
+    top = pd.concat([own.head(each) for _, own in views], ignore_index=True)
     table = top[[column for column in _MARKER_HEADINGS if column in top]].dropna(axis=1, how="all")
     if (top["name"] == top["marker"]).all():
         table = table.drop(columns="name")
-    steady = int((markers["selection_frequency"] == 1).sum())
     caption = (
-        f"The first {len(top)} of {len(markers):,} in markers.csv, from the fit on all training samples. "
+        f"Each view's first markers, from the fit on all training samples. markers.csv has {len(markers):,}."
     )
-    caption += f"Every fold called {steady:,} of them."
-    yield Panel(
-        "top", "Leading markers", caption, table.rename(columns=_MARKER_HEADINGS).reset_index(drop=True)
-    )
+    yield Panel("top", "Leading markers", caption, table.rename(columns=_MARKER_HEADINGS))
 
-    figure = new_figure(7.5, 1.1 + 0.2 * len(top))
-    axes = figure.subplots()
-    rows = np.arange(len(top))
-    axes.barh(
-        rows, top["selection_frequency"].fillna(0), color=colour(5), height=0.7, label="called significant"
-    )
-    if top["importance_frequency"].notna().any():
-        axes.plot(
-            top["importance_frequency"],
-            rows,
-            "o",
-            color="black",
-            markersize=4,
-            label="in a model's top tenth",
-        )
-    names = top["name"].where(
-        top["name"].fillna("").astype(bool) & ~top["name"].duplicated(keep=False), top["marker"]
-    )
-    axes.set_yticks(rows, [short(name, 36) for name in names])
-    axes.set(xlim=(0, 1.02), ylim=(len(top) - 0.4, -0.6), xlabel="Share of outer folds")
-    add_legend(axes, "outside")
+    figure, axes = square_axes("Share of outer folds", "Markers called at least that often")
+    shares = np.linspace(0.01, 1, 100)
+    for number, ((layer, view), own) in enumerate(views):
+        counts = (own["selection_frequency"].to_numpy() >= shares[:, None] - 1e-9).sum(axis=1)
+        axes.step(shares, counts, color=colour(number), label=f"{short(f'{layer}.{view}')}: {counts[-1]:,}")
+    axes.set_ylim(0, 1.05 * max(axes.dataLim.ymax, 1))
+    axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
+    add_legend(axes, "best", "Called in every fold")
     caption = (
-        "Cross-validation judges the procedure, not one list. A marker that few folds find is a weak lead."
+        "Among the markers of the final fit. The flatter a line, the more the folds agree. A marker that "
     )
+    caption += "few folds find is a weak lead."
     yield Panel("stability", "Stability across folds", caption, figure)
 
 

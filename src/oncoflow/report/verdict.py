@@ -7,6 +7,7 @@ import numpy as np
 
 from oncoflow.evaluation.audit import Finding
 from oncoflow.evaluation.permutation import p_value
+from oncoflow.evaluation.scored import shared_samples
 from oncoflow.models.catalogue import BASELINE
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import LEVEL, bounded, bounded_column, counted, listed, p_clause
@@ -59,7 +60,7 @@ def verdict(subject: Subject, findings: list[Finding]) -> list[str]:
     checks = sorted({finding.check for finding in findings if finding.level == "warning"})
     if checks:
         sentences.append(
-            f"The audit warns of: {listed(checks)}. Until that is settled, these figures may mislead."
+            f"The audit has warnings ({listed(checks)}). Until they are dealt with, these figures may mislead."
         )
     return sentences
 
@@ -75,8 +76,9 @@ def _performance(subject: Subject) -> Iterator[str]:
             f" Corrected for its being the best of {len(subject.board)}, the figure to quote is {corrected}."
         )
     yield sentence
+    yield from _samples_ranked_on(subject)
     if summary.corrected_auc_low <= 0.5:
-        yield "That interval reaches 0.5: this study does not show that the classes can be told apart."
+        yield "The interval reaches 0.5: this study does not show that the classes can be told apart."
     if subject.is_binary:
         yield (
             f"At thresholds fixed on training data, its sensitivity for {subject.classes[1]} is "
@@ -89,6 +91,19 @@ def _performance(subject: Subject) -> Iterator[str]:
         yield (
             f"On {counted(int(best['test_samples']), 'test sample')}, which took no part in training or in "
             f"the choice of model, its {kind} is {bounded_column(best, 'test_auc')}."
+        )
+
+
+def _samples_ranked_on(subject: Subject) -> Iterator[str]:
+    best = subject.board.iloc[0]
+    if shared_samples(subject.validated.values()) is None:
+        yield "The feature sets share too few samples to be ranked fairly; each was judged on its own."
+    elif best["samples"] < best["own_samples"]:
+        sizes = zip(subject.classes, subject.validated[subject.winner].samples_per_class, strict=True)
+        yield (
+            f"These figures rest on the samples that every feature set scored: "
+            f"{listed([f'{name} {count}' for name, count in sizes])}. On all {best['own_samples']:.0f} of "
+            f"its own, the best model's AUC is {bounded_column(best, 'own_auc')}."
         )
 
 
@@ -106,6 +121,8 @@ def _against_baseline(subject: Subject) -> Iterator[str]:
         yield f"On the same features, the logistic baseline is beaten by {_first_few(gains)}."
     elif subject.winner[0] == BASELINE:
         yield "No model beats the logistic baseline, which itself ranks first."
+    elif abs(tests["difference"].iloc[0]) < 1e-12:
+        yield "No model beats the logistic baseline, whose AUC equals the winner's."
     else:
         lead = tests.iloc[0]
         yield (
