@@ -109,7 +109,7 @@ def _bagging(subject: Subject) -> Iterator[Panel]:
     if rows:
         caption = (
             "The bagged form is the swarm's own pool, unselected, so the last step shows what selection does."
-        caption += " Each p is Holm-adjusted over all pairs of models, the baseline aside."
+            " Each p is Holm-adjusted over all pairs of models, the baseline aside."
         )
         yield Panel("bagging", "Single, bagged and PSO-selected", caption, pd.DataFrame(rows))
 

@@ -59,9 +59,7 @@ def verdict(subject: Subject, findings: list[Finding]) -> list[str]:
         )
     checks = sorted({finding.check for finding in findings if finding.level == "warning"})
     if checks:
-        sentences.append(
-            f"The audit has warnings ({listed(checks)}). Until they are dealt with, these figures may mislead."
-        )
+        sentences.append(f"The audit has warnings ({listed(checks)}), so these figures may mislead.")
     return sentences
 
 
