@@ -18,6 +18,8 @@ from oncoflow.models.parameters import Rule
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
     """A scikit-learn classifier whose fitted state is plain arrays. Named columns are matched by name."""
 
+    feature_importances_: np.ndarray
+
     _rules: ClassVar[dict[str, Rule]] = {}
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
@@ -86,6 +88,18 @@ def balancing_weights(codes: np.ndarray) -> np.ndarray:
     """Sample weights with a mean of 1 that give every class the same total."""
     sizes = np.bincount(codes)
     return (len(codes) / len(sizes) / sizes)[codes]
+
+
+def class_separation(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The share of each feature's variance that lies between the classes."""
+    sizes, centred = np.bincount(codes), values - values.mean(axis=0)
+    between = (1 / sizes) @ (np.eye(len(sizes))[codes].T @ centred) ** 2
+    return between / np.where(np.ptp(values, axis=0) > 0, np.einsum("ij,ij->j", centred, centred), np.inf)
+
+
+def outlier_limits(values: np.ndarray) -> np.ndarray:
+    """2 x features: the mean less and plus 2.5 standard deviations, to which robust models clip."""
+    return values.mean(axis=0) + np.array([[-2.5], [2.5]]) * values.std(axis=0)
 
 
 def indicators(codes: np.ndarray) -> np.ndarray:

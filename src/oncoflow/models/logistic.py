@@ -11,7 +11,7 @@ from oncoflow.models.parameters import POSITIVE, Rule
 from oncoflow.storage import stored
 
 # Newton stops once a step promises less than this share of the loss.
-_TOLERANCE = 1e-7
+_TOLERANCE = 1e-6
 
 
 @stored("logistic")
@@ -45,7 +45,7 @@ class Logistic(Classifier):
 
 
 def _minimise(values: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Slopes and intercepts by Newton's method, with a backtracking line search. Targets are classes x samples."""
+    """Slopes and intercepts by Newton's method with backtracking. Targets are classes x samples."""
     # The intercept's column is given a typical feature's size, which keeps the problem well conditioned.
     unit = np.linalg.norm(values) / np.sqrt(values.size) or 1.0
     design = np.column_stack([values, np.full(len(values), unit)])

@@ -39,17 +39,10 @@ def extended(values: np.ndarray, pairs: dict[str, np.ndarray]) -> np.ndarray:
 
 
 def credited(importances: np.ndarray, pairs: dict[str, np.ndarray], strengths: np.ndarray) -> np.ndarray:
-    """Importances of features and pairs as those of features. A pair's is divided by its features' `strengths`."""
+    """Importances of features alone. A pair's is divided in proportion to its features' `strengths`."""
     n_features = len(strengths)
     claims = strengths[pairs["features"]] + 1e-12
     credit = importances[n_features:] * claims / claims.sum(axis=0)
     return shares(
         importances[:n_features] + np.bincount(pairs["features"].ravel(), credit.ravel(), n_features)
     )
-
-
-def class_separation(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """The share of each feature's variance that lies between the classes."""
-    sizes, centred = np.bincount(codes), values - values.mean(axis=0)
-    between = (1 / sizes) @ (np.eye(len(sizes))[codes].T @ centred) ** 2
-    return between / np.where(np.ptp(values, axis=0) > 0, np.einsum("ij,ij->j", centred, centred), np.inf)

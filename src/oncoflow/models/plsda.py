@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from oncoflow.models import pls
 from oncoflow.models.bagging import Bag, log_uniform
-from oncoflow.models.classifier import Classifier, graded_softmax, indicators, shares
+from oncoflow.models.classifier import Classifier, graded_softmax, indicators, outlier_limits, shares
 from oncoflow.models.contract import Model
 from oncoflow.models.parameters import COUNT, FEATURES, FLAG, UNSET, Rule, feature_count
 from oncoflow.models.plsda_panels import score_panels
@@ -22,7 +22,7 @@ from oncoflow.storage import stored
 if TYPE_CHECKING:
     from optuna import Trial
 
-_MOST_COMPONENTS = 10
+_MOST_COMPONENTS = 8
 
 
 @stored("plsda")
@@ -90,10 +90,11 @@ class BaggedPLSDA(Bag):
     Parameters
     ----------
     n_components
-        None gives each member its own number, from 1 to 10.
+        None gives each member its own number, from 1 to 8.
     max_features
-        How many features a member draws: a count, a share (1.0 is all) or "sqrt". None gives each member
-        its own number, from a third of the square root up to all.
+        How many features a member draws: a count, a share (1.0 is all) or "sqrt". None gives a varied
+        pool: each member draws its own number, from a third of the square root up to all, and values are
+        clipped at 2.5 standard deviations.
     scale
         Give features and class indicators unit variance first, once for the whole bag.
     n_jobs
@@ -136,7 +137,8 @@ class BaggedPLSDA(Bag):
     def _grow(
         self, values: np.ndarray, codes: np.ndarray, counts: np.ndarray, rng: np.random.Generator
     ) -> _Members:
-        features, self.centre_, factors = pls.standardised(values, scale=self.scale)
+        self.limits_ = outlier_limits(values) if self.max_features is None else None
+        features, self.centre_, factors = pls.standardised(self._clipped(values), scale=self.scale)
         targets = pls.standardised(indicators(codes), scale=self.scale)[0]
         weights = counts / counts.sum(axis=1, keepdims=True)
         if self.n_components is None:
@@ -168,8 +170,11 @@ class BaggedPLSDA(Bag):
         self.feature_importances_ = shares(self.vip_**2)
 
     def _opinions(self, values: np.ndarray) -> np.ndarray:
-        logits = pls.times(self.member_coef_, (values - self.centre_).T)
+        logits = pls.times(self.member_coef_, (self._clipped(values) - self.centre_).T)
         return graded_softmax(logits.mT + self.member_intercept_[:, None])
+
+    def _clipped(self, values: np.ndarray) -> np.ndarray:
+        return values if self.limits_ is None else values.clip(*self.limits_)
 
 
 @stored("psobag_plsda")

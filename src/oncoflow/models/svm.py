@@ -1,12 +1,21 @@
-"""A support vector machine with a Gaussian kernel."""
+"""Learners with a Gaussian kernel: a support vector machine, and the ridge regression of `ensemble`."""
 
+from abc import abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from scipy import linalg
 
-from oncoflow.models.classifier import Classifier, balancing_weights, graded_softmax, indicators, shares
+from oncoflow.models.classifier import (
+    Classifier,
+    balancing_weights,
+    class_separation,
+    graded_softmax,
+    indicators,
+    shares,
+)
 from oncoflow.models.contract import Model
-from oncoflow.models.parameters import POSITIVE, Rule
+from oncoflow.models.parameters import NOT_NEGATIVE, POSITIVE, Rule
 from oncoflow.storage import stored
 
 if TYPE_CHECKING:
@@ -16,49 +25,85 @@ if TYPE_CHECKING:
 _LOGIT_OF_MARGIN = 2.0
 
 
-@stored("svm")
-class KernelSVM(Classifier):
-    """Class-balanced, and one class against the rest where there are more than two.
+class _KernelMachine(Classifier):
+    """`gamma` is relative to the features' total variance: 1 is scikit-learn's "scale" on centred features.
 
-    `gamma` is relative to the features' total variance: 1 is scikit-learn's "scale" on centred features.
+    Each feature is first multiplied by its correlation with the classes to the power `focus`.
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {"C": POSITIVE, "gamma": POSITIVE}
+    C: float
+    gamma: float
+    focus: float
 
-    def __init__(self, *, C: float = 2.0, gamma: float = 0.5) -> None:
-        self.C = C
-        self.gamma = gamma
+    _rules: ClassVar[dict[str, Rule]] = {"C": POSITIVE, "gamma": POSITIVE, "focus": NOT_NEGATIVE}
 
     def _fit(self, values: np.ndarray, codes: np.ndarray, patients: np.ndarray) -> None:
-        from sklearn.svm import SVC
-
         self.centre_ = values.mean(axis=0)
-        centred = values - self.centre_
-        variances = np.einsum("ij,ij->j", centred, centred) / len(centred)
-        self.gamma_ = self.gamma / (variances.sum() or 1)
-        kernel = gaussian_kernel(centred, centred, self.gamma_)
-        targets = indicators(codes).T.astype(int)
-        duals, self.intercept_ = np.zeros(targets.shape), np.zeros(len(targets))
-        for row, target in enumerate(targets):
-            machine = SVC(C=self.C, kernel="precomputed", random_state=0)
-            machine.fit(kernel, target, sample_weight=balancing_weights(target))
-            duals[row, machine.support_], self.intercept_[row] = machine.dual_coef_[0], machine.intercept_[0]
+        points = values - self.centre_
+        stress = class_separation(values, codes) ** (self.focus / 2) if self.focus else 1.0
+        variances = np.einsum("ij,ij->j", points, points) / len(points) * stress**2
+        self.factors_ = np.full(len(variances), np.sqrt(self.gamma / (variances.sum() or 1))) * stress
+        points *= self.factors_
+        kernel = _gaussian_kernel(points, points)
+        duals, self.intercept_ = self._solve(kernel, codes)
         support = duals.any(axis=0)
-        self.support_vectors_, self.dual_coef_ = centred[support], duals[:, support]
+        self.support_vectors_, self.dual_coef_ = points[support], duals[:, support]
         # The decision function's mean gradient over the training samples, up to a factor.
-        gradients = (duals * kernel.sum(axis=0) - duals @ kernel) @ centred
+        gradients = (duals * kernel.sum(axis=0) - duals @ kernel) @ points
         self.feature_importances_ = shares(np.linalg.norm(gradients, axis=0) * np.sqrt(variances))
 
     def _probabilities(self, values: np.ndarray) -> np.ndarray:
-        kernel = gaussian_kernel(values - self.centre_, self.support_vectors_, self.gamma_)
+        kernel = _gaussian_kernel((values - self.centre_) * self.factors_, self.support_vectors_)
         return graded_softmax(_LOGIT_OF_MARGIN * (kernel @ self.dual_coef_.T + self.intercept_))
 
+    @abstractmethod
+    def _solve(self, kernel: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The dual coefficients, outputs x samples, and the intercepts."""
 
-def gaussian_kernel(rows: np.ndarray, columns: np.ndarray, gamma: float) -> np.ndarray:
+
+@stored("svm")
+class KernelSVM(_KernelMachine):
+    """Class-balanced, and one class against the rest where there are more than two."""
+
+    def __init__(self, *, C: float = 2.0, gamma: float = 0.5, focus: float = 0.0) -> None:
+        self.C = C
+        self.gamma = gamma
+        self.focus = focus
+
+    def _solve(self, kernel: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        from sklearn.svm import SVC
+
+        targets = indicators(codes).T.astype(int)
+        duals, intercepts = np.zeros(targets.shape), np.zeros(len(targets))
+        for row, target in enumerate(targets):
+            machine = SVC(C=self.C, kernel="precomputed", random_state=0)
+            machine.fit(kernel, target, sample_weight=balancing_weights(target))
+            duals[row, machine.support_], intercepts[row] = machine.dual_coef_[0], machine.intercept_[0]
+        return duals, intercepts
+
+
+@stored("kernel_ridge")
+class KernelRidge(_KernelMachine):
+    """Class-balanced least squares on indicators of -1 and 1, with the penalty 1 / `C`."""
+
+    def __init__(self, *, C: float = 10.0, gamma: float = 0.25, focus: float = 0.0) -> None:
+        self.C = C
+        self.gamma = gamma
+        self.focus = focus
+
+    def _solve(self, kernel: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # The constant added to the kernel stands for an intercept.
+        system = kernel + 1
+        system[np.diag_indices_from(system)] += 1 / (self.C * balancing_weights(codes))
+        duals = linalg.cho_solve(linalg.cho_factor(system.T, overwrite_a=True), 2 * indicators(codes) - 1).T
+        return duals, duals.sum(axis=1)
+
+
+def _gaussian_kernel(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     exponents = rows @ columns.T
     exponents -= np.vecdot(rows, rows)[:, None] / 2
     exponents -= np.vecdot(columns, columns) / 2
-    exponents *= 2 * gamma
+    exponents *= 2
     return np.exp(exponents, out=exponents)
 
 

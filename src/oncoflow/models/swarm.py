@@ -108,7 +108,7 @@ def fly(
 
 
 class SwarmBag(Bag):
-    """A bag that keeps the members on which several swarms agree, each flown on its own bootstrap of patients.
+    """A bag that keeps the members on which several swarms agree, each with its own weights of patients.
 
     Attributes
     ----------
@@ -139,7 +139,7 @@ class SwarmBag(Bag):
     ) -> np.ndarray:
         size = max(int(self.keep * self.n_estimators), 1)
         weights = bootstrap_counts(codes, patients, self.n_swarms, rng)
-        # Half of each weight is fixed: a few swarms on plain bootstraps would ignore some patients altogether.
+        # Half of each weight is fixed, or a few swarms might ignore some patients altogether.
         weights = (1 + weights) * balancing_weights(codes)
         opinions = self._training_opinions(pool)
         fitness = Fitness(opinions, codes, counts == 0, weights, size=size, diversity=self.diversity)
@@ -159,5 +159,5 @@ class SwarmBag(Bag):
 def search_swarm(trial: "Trial") -> dict[str, Any]:
     return {
         "keep": trial.suggest_categorical("keep", [0.15, 0.25, 0.5]),
-        "diversity": trial.suggest_categorical("diversity", [0.5, 1.0, 1.5, 2.0]),
+        "diversity": trial.suggest_categorical("diversity", [0.5, 1.0, 2.0, 4.0]),
     }

@@ -6,7 +6,7 @@ import numpy as np
 
 from oncoflow.models import pairs, tree_arrays
 from oncoflow.models.bagging import Bag, log_uniform
-from oncoflow.models.classifier import Classifier, balancing_weights, generator
+from oncoflow.models.classifier import Classifier, balancing_weights, class_separation, generator
 from oncoflow.models.contract import Model
 from oncoflow.models.parameters import COUNT, FEATURES, FLAG, UNSET, Rule, feature_count
 from oncoflow.models.swarm import SwarmBag, search_swarm
@@ -16,13 +16,13 @@ from oncoflow.storage import stored
 if TYPE_CHECKING:
     from optuna import Trial
 
+# The depths of a varied pool, in turn. None grows a tree until its leaves are pure.
 _DEPTHS = (1, 2, None, None)
-_CANDIDATES = (1 / 8, 2)
 
 
 @stored("tree")
 class SingleTree(Classifier):
-    """One class-balanced tree with Gini's criterion. A leaf's probabilities are smoothed by Laplace's rule."""
+    """One class-balanced Gini tree. A leaf's probabilities are smoothed by Laplace's rule."""
 
     _rules: ClassVar[dict[str, Rule]] = {"max_depth": COUNT | UNSET, "min_samples_leaf": COUNT}
 
@@ -112,7 +112,7 @@ class BaggedTrees(Bag):
         columns, depths = self._columns(values), self.max_depth
         if self.max_features is None:
             root = columns.shape[1] ** 0.5
-            n_candidates = log_uniform(root * _CANDIDATES[0], root * _CANDIDATES[1], len(counts), rng)
+            n_candidates = log_uniform(root / 2, root * 2, len(counts), rng)
             depths = depths or np.resize(_DEPTHS, len(counts))
         else:
             n_candidates = feature_count(self.max_features, values.shape[1])
@@ -136,7 +136,7 @@ class BaggedTrees(Bag):
         self.trees_ = tree_arrays.packed(trees)
         self.feature_importances_ = tree_arrays.importances(trees, pool.columns.shape[1])
         if self.pairs_ is not None:
-            strengths = pairs.class_separation(pool.columns[:, : self.n_features_in_], pool.codes)
+            strengths = class_separation(pool.columns[:, : self.n_features_in_], pool.codes)
             self.feature_importances_ = pairs.credited(self.feature_importances_, self.pairs_, strengths)
 
     def _opinions(self, values: np.ndarray) -> np.ndarray:
@@ -164,7 +164,7 @@ class PSOBagTrees(SwarmBag, BaggedTrees):
         min_samples_leaf: int = 1,
         balanced: bool = True,
         keep: float = 0.5,
-        diversity: float = 2.0,
+        diversity: float = 4.0,
         n_swarms: int = 5,
         n_particles: int = 16,
         n_iterations: int = 30,
@@ -205,7 +205,7 @@ CT = Model(
 )
 BAG_CT = Model(
     build=lambda seed: BaggedTrees(random_state=seed),
-    description="a plurality vote of classification trees on bootstraps of patients (the swarm's pool, unselected)",
+    description="a plurality vote of trees on bootstraps of patients (the swarm's pool, unselected)",
     search=_search_pool,
     tuned_as="psobag_ct",
 )
