@@ -50,7 +50,7 @@ def best_shifts(outlines: np.ndarray, template: np.ndarray, cuts: np.ndarray, li
     for segment, (start, stop) in enumerate(pairwise(cuts)):
         part, moved = slopes[:, start:stop], guide[np.arange(start, stop)[:, None] + reach - lags]
         match = part @ moved
-        perfect = np.linalg.norm(part, axis=1) * np.linalg.norm(moved[:, reach])
+        perfect = np.sqrt(np.einsum("ij,ij->i", part, part)) * np.linalg.norm(moved[:, reach])
         trusted = (match.max(axis=1) > 0.5 * perfect) & (perfect > 0)
         shifts[:, segment] = np.where(trusted, summit(match, match.argmax(axis=1)) - reach, np.nan)
     return np.clip(shifts * STEP, -limit, limit)
@@ -58,6 +58,7 @@ def best_shifts(outlines: np.ndarray, template: np.ndarray, cuts: np.ndarray, li
 
 def _slopes(outlines: np.ndarray) -> np.ndarray:
     """Slopes are compared, because a baseline does not disturb them."""
-    slopes = np.gradient(outlines, axis=-1)
+    slopes = np.zeros_like(outlines)
+    np.subtract(outlines[..., 2:], outlines[..., :-2], out=slopes[..., 1:-1])
     slopes[np.isnan(slopes)] = 0
     return slopes

@@ -1,8 +1,9 @@
 """Bruker experiment folders: finding them, naming their samples, and reading 1r or fid."""
 
+import os
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ _ARCHIVE_SUFFIX = re.compile(r"(?i)\.(zip|tgz|tar(\.\w+)?)$")
 
 def find_experiments(root: Path, options: Options, samples: Collection[str] | None) -> dict[str, Path]:
     """The 1D proton experiments in or at `root`, by sample id."""
-    found = sorted({path.parent for name in ("acqus", "pdata") for path in root.rglob(name)})
+    found = sorted(_experiment_folders(root))
     if found and options.file_sheet is not None:
         raise InputError(
             f"{options.path}: Bruker folders take no `file_sheet`. Put the folders' names in a column of the "
@@ -53,13 +54,25 @@ def find_experiments(root: Path, options: Options, samples: Collection[str] | No
     return experiments
 
 
+def _experiment_folders(root: Path) -> Iterator[Path]:
+    # Cohorts are often put together from links, so they are followed, each real folder once.
+    seen = set()
+    for folder, subfolders, files in os.walk(root, followlinks=True):
+        is_new = (real := os.path.realpath(folder)) not in seen
+        seen.add(real)
+        is_experiment = "acqus" in files or "pdata" in subfolders
+        subfolders[:] = sorted(subfolders) if is_new and not is_experiment else []
+        if is_experiment:
+            yield Path(folder)
+
+
 def _proton_program(folder: Path) -> str | None:
     """The pulse program, '' if unknown, or None for a folder without 1D proton data."""
     if (folder / "ser").exists() or not ((folder / "fid").is_file() or _processings(folder)):
         return None
     if not (folder / "acqus").is_file():
         return ""
-    acquisition = read_parameters(folder / "acqus")
+    acquisition = read_parameters(folder / "acqus", "PULPROG|NUC1")
     return acquisition.word("$PULPROG") if acquisition.word("$NUC1") in ("1H", "") else None
 
 
@@ -70,13 +83,14 @@ def _by_sample(
         "folder": [_ARCHIVE_SUFFIX.sub("", folder.name) for folder in folders],
         "parent": [folder.parent.name for folder in folders],
         "path": [f"{folder.parent.name}/{folder.name}" for folder in folders],
-        "title": [_title(folder) or folder.name for folder in folders],
     }
+    known = set(samples or ())
+    if options.id_from == "title" or (known and not any(known.issuperset(ids) for ids in namings.values())):
+        namings["title"] = [_title(folder) or folder.name for folder in folders]
     # TopSpin's own layout is SAMPLE/10, where the number says which experiment it is.
     is_numbered = all(folder.name.isdigit() and root in folder.parents[1:] for folder in folders)
     usual = ["parent", "folder", "path"] if is_numbered else ["folder", "parent", "path"]
     choice = next((naming for naming in usual if len(set(namings[naming])) == len(folders)), "path")
-    known = set(samples or ())
     choice = options.id_from or max([choice, *namings], key=lambda naming: len(known & set(namings[naming])))
     if choice == "title" and options.id_from is None:
         notify(
@@ -104,11 +118,8 @@ def _title(folder: Path) -> str:
 
 
 def _processings(folder: Path) -> dict[int, Path]:
-    return {
-        int(path.parent.name): path.parent
-        for path in folder.glob("pdata/*/1r")
-        if path.parent.name.isdecimal()
-    }
+    numbered = (folder / "pdata").iterdir() if (folder / "pdata").is_dir() else ()
+    return {int(path.name): path for path in numbered if path.name.isdecimal() and (path / "1r").is_file()}
 
 
 def read_experiment(folder: Path, options: Options) -> Spectrum | Fid:
@@ -123,7 +134,7 @@ def read_experiment(folder: Path, options: Options) -> Spectrum | Fid:
         notify(
             "Of an experiment's several processings the lowest number was read; `processing` chooses another."
         )
-    procs = read_parameters(processings[number] / "procs")
+    procs = read_parameters(processings[number] / "procs", "SI|SF|OFFSET|SW_p|BYTORDP|DTYPP|NC_proc")
     size, megahertz = procs.number("$SI"), procs.number("$SF")
     intensities = _numbers(processings[number] / "1r", procs, "$BYTORDP", "$DTYPP", "$NC_proc")
     if len(intensities) != size or size < 2 or megahertz < 1:
@@ -135,7 +146,8 @@ def read_experiment(folder: Path, options: Options) -> Spectrum | Fid:
 
 
 def _fid(folder: Path) -> Fid:
-    acqus = read_parameters(folder / "acqus")
+    names = "TD|BF1|O1|SW_h|BYTORDA|DTYPA|NC|AQ_mod|PULPROG|DIGMOD|GRPDLY|DSPFVS|DECIM"
+    acqus = read_parameters(folder / "acqus", names)
     size, megahertz = int(acqus.number("$TD")) // 2 * 2, acqus.number("$BF1")
     numbers = _numbers(folder / "fid", acqus, "$BYTORDA", "$DTYPA", "$NC")
     # The file is padded to whole kilobytes.

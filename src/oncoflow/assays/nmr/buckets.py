@@ -66,19 +66,19 @@ class Bucketer(BaseEstimator):
         read = self._wanted(axis, _MARGIN if integrates else 0.0)
         if integrates:
             read |= axis.touches(regions_read(self.landmarks + self.table_landmarks))
-        if read.sum() < 2 or not self._wanted(axis, 0.0).any():
+        buckets = Axis.even(*self.ppm_range, self.bucket_width)
+        buckets = buckets.take(~buckets.touches(self.exclude))
+        if self._wanted(axis, 0.0).sum() < 2 or (integrates and not len(buckets.low)):
             raise InputError(
-                f"The spectra run from {axis.low[0]:.2f} to {axis.high[-1]:.2f} ppm, and `ppm_range` and "
-                "`exclude` leave nothing of them. Check the ppm axis and those keys."
+                f"The spectra run from {axis.low[0]:.2f} to {axis.high[-1]:.2f} ppm, and `ppm_range`, "
+                "`exclude` and `bucket_width` leave nothing of them. Check the ppm axis and those keys."
             )
         self.inputs_, self.axis_ = values.columns[order[read]], tuple(axis.take(read))
         self.centres_ = ends[order[read]].mean(axis=1)
-        spectra = values.to_numpy()[:, order[read]].astype(float, order="C")
+        spectra = values.to_numpy(dtype=float).take(order[read], axis=1)
         self.integrates_, self.referenced_, self.aligns_, self.table_offset_ = integrates, False, False, 0.0
         self.names_, self.buckets_ = self.inputs_, self.axis_
         if integrates:
-            buckets = Axis.even(*self.ppm_range, self.bucket_width)
-            buckets = buckets.take(~buckets.touches(self.exclude))
             self.names_ = pd.Index([f"{centre:.5f}".rstrip("0").rstrip(".") for centre in buckets.centres])
             self.buckets_ = tuple(buckets)
         if integrates and axis.step < _RESOLVED:
@@ -113,32 +113,37 @@ class Bucketer(BaseEstimator):
             return values
         ends = label_ends(values.columns)
         order = ascending(ends) if is_ppm(ends) else np.array([], dtype=int)
-        spectra, ends = values.to_numpy(dtype=float)[:, order], ends[order]
+        cells = values.to_numpy(dtype=float)
         conformed = np.full((len(values), len(self.inputs_)), np.nan)
         # A spectrum's axis is the labels at which it has values, whatever others share its table.
-        present = np.isfinite(spectra)
+        present = np.isfinite(cells)
         patterns = pd.Series([np.packbits(row).tobytes() for row in present], dtype=object)
         for rows in patterns.groupby(patterns).indices.values():
-            points = present[rows[0]]
-            if points.sum() > 1:
-                conformed[rows] = self._resampled(spectra[rows][:, points], ends[points])
-        return pd.DataFrame(conformed, index=values.index, columns=self.inputs_)
+            points = order[present[rows[0], order]]
+            if len(points) > 1 and len(rows) == len(cells):
+                conformed = self._resampled(cells, points, ends[points])
+            elif len(points) > 1:
+                conformed[rows] = self._resampled(cells[rows], points, ends[points])
+        return pd.DataFrame(conformed, index=values.index, columns=self.inputs_, copy=False)
 
-    def _resampled(self, spectra: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    def _resampled(self, cells: np.ndarray, points: np.ndarray, ends: np.ndarray) -> np.ndarray:
         source, target, centres = Axis.of(ends), Axis(*self.axis_), ends.mean(axis=1)
         places = np.searchsorted(centres, self.centres_ - 1e-9).clip(max=len(centres) - 1)
         shared = np.abs(centres[places] - self.centres_) < 1e-9
         within = np.searchsorted(centres, target.high) - np.searchsorted(centres, target.low)
         is_thinned = self.integrates_ and source.step > 1.5 * target.step
         if shared.sum() > 0.9 * within.sum() and not is_thinned:
-            return np.where(shared, spectra[:, places], np.nan)
+            copied = cells.take(points[places], axis=1)
+            copied[:, ~shared] = np.nan
+            return copied
         needed = max(target.step, Axis(*self.buckets_).step)
         if source.step > 1.25 * needed:
             notify(
                 f"Spectra in steps of {source.step:.3g} ppm were not used: the model needs {needed:.3g} ppm "
                 "or finer. Give the unbinned spectra."
             )
-            return np.full((len(spectra), len(self.inputs_)), np.nan)
+            return np.full((len(cells), len(self.inputs_)), np.nan)
+        spectra = cells.take(points, axis=1)
         means = averaged(spectra / source.widths if _holds_areas(ends) else spectra, source, target)
         return means * target.widths if self.holds_areas_ else means
 

@@ -69,7 +69,8 @@ class NmrFeaturizer(Featurizer):
         self.scaling = scaling
 
     def fit(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None = None) -> Self:
-        values = values.loc[:, np.isfinite(values.to_numpy()).any(axis=0)]
+        if not (seen := np.isfinite(values.to_numpy()).any(axis=0)).all():
+            values = values.loc[:, seen]
         ends = label_ends(values.columns)
         self.bucketer_ = Bucketer(**self.bucketing) if is_ppm(ends) and np.isfinite(ends).all() else None
         if self.bucketer_ is None:
@@ -252,8 +253,10 @@ def _fold_changes(levels: pd.DataFrame, contrasts: pd.Series, design: Design) ->
     """
     per_patient = levels.groupby([design.labels, design.patients], observed=True).mean()
     inside = per_patient.index.get_level_values(0).to_numpy()[:, None] == contrasts.to_numpy()
-    case, other = per_patient.where(inside).mean(), per_patient.where(~inside).mean()
-    return (case.where(case > 0) / other.where(other > 0)).to_numpy()
+    cells = per_patient.to_numpy()
+    sides = [side & np.isfinite(cells) for side in (inside, ~inside)]
+    case, other = (cells.sum(axis=0, where=side) / np.maximum(side.sum(axis=0), 1) for side in sides)
+    return np.divide(case, other, out=np.full(len(case), np.nan), where=(case > 0) & (other > 0))
 
 
 def _correlations(rows: np.ndarray, reference: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from scipy import fft
 from scipy.linalg import solveh_banded
 from scipy.ndimage import gaussian_filter1d
 
+from oncoflow.assays.nmr.axis import Axis
 from oncoflow.assays.nmr.referencing import reference_offsets
 from oncoflow.assays.nmr.spectrum import Spectrum
 from oncoflow.errors import InputError
@@ -64,9 +65,9 @@ def processed(fid: Fid, source: object, *, baseline: str | None = None) -> Spect
     real = (signal * np.exp(-1j * (phase + slope * offsets))).real
     baseline = baseline or ("flexible" if "cpmg" in fid.pulse_program.lower() else "stiff")
     flat = real - _baseline(real, offsets, *_BASELINES[baseline])
-    spectrum = Spectrum(flat, fid.carrier + offsets[0], fid.carrier + offsets[-1])
-    error = np.nan_to_num(reference_offsets(*spectrum.ascending(), ["tsp"])[0])
-    return spectrum._replace(first=spectrum.first - error, last=spectrum.last - error)
+    ppm, half = fid.carrier + offsets, sweep / size / 2
+    error = np.nan_to_num(reference_offsets(flat[None], Axis(ppm - half, ppm + half), ["tsp"])[0])
+    return Spectrum(flat, ppm[0] - error, ppm[-1] - error)
 
 
 def _checked_sweep(fid: Fid, source: object) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from oncoflow.assays.nmr.spectrum import MAX_POINTS, Spectrum, file_bytes
 from oncoflow.errors import InputError
 
+_IGNORED_IN_LABELS = str.maketrans("", "", " \t/_-")
 _PLAIN_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 _COMPRESSED_TOKEN = re.compile(r"[@%A-Za-s+\-\d.][\d.]*")
 # A letter stands for a sign and a first digit: of a value, of a difference, or of a count of repeats.
@@ -43,19 +44,25 @@ class Records(dict[str, str]):
 
 
 def _plain(label: str) -> str:
-    return re.sub(r"[\s/_-]", "", label).upper()
+    return label.translate(_IGNORED_IN_LABELS).upper()
+
+
+def _text(path: Path) -> str:
+    return file_bytes(path).decode("utf-8-sig", "replace")
 
 
 def _records(path: Path) -> Iterator[tuple[str, str]]:
-    text = file_bytes(path).decode("latin-1").replace("\r", "\n")
-    for record in re.split(r"\n[ \t]*##", "\n" + text)[1:]:
-        label, _, value = re.sub(r"\$\$.*", "", record).partition("=")
+    text = _text(path).replace("\r", "\n")
+    for record in re.split(r"\n[ \t]*##", "\n" + re.sub(r"\$\$.*", "", text))[1:]:
+        label, _, value = record.partition("=")
         yield _plain(label), value.strip()
 
 
-def read_parameters(path: Path) -> Records:
+def read_parameters(path: Path, names: str) -> Records:
+    """Some of the hundreds of values in a Bruker parameter file; `names` are separated by '|'."""
     parameters = Records(path)
-    parameters.update(_records(path))
+    for label, value in re.findall(rf"##(\$(?:{names}))=([^\r\n$]*)", _text(path)):
+        parameters[_plain(label)] = value.strip()
     return parameters
 
 

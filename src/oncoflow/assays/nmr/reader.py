@@ -1,5 +1,6 @@
 """An NMR layer from a table, or from spectra in Bruker folders, JCAMP-DX or nmrML files."""
 
+import os
 from collections.abc import Collection
 from pathlib import Path
 
@@ -12,13 +13,12 @@ from oncoflow.assays.nmr.fid import Fid, processed
 from oncoflow.assays.nmr.jcamp import read_jcamp
 from oncoflow.assays.nmr.nmrml import read_nmrml
 from oncoflow.assays.nmr.options import Options
-from oncoflow.assays.nmr.spectrum import GRID_PPM, Spectrum
+from oncoflow.assays.nmr.spectrum import GRID_PPM, Spectrum, grid_labels
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
 from oncoflow.tables import sample_files, unpacked
 from oncoflow.tables.archives import is_archive
-from oncoflow.tables.folders import data_files
 from oncoflow.tables.matrix import checked, read_unchecked
 from oncoflow.tables.streams import plain_name
 
@@ -43,11 +43,15 @@ def read(options: Options, samples: Collection[str] | None) -> Layer:
 def _sources(folder: Path, options: Options, samples: Collection[str] | None) -> dict[str, Path]:
     sources = find_experiments(folder, options, samples)
     experiments = set(sources.values())
-    for suffix in _SUFFIXES:
+    loose: set[Path] = set()
+    for parent, subfolders, files in os.walk(folder):
         # An export inside an experiment's folder is that experiment again.
-        loose = {path for path in data_files(folder, f"*{suffix}") if experiments.isdisjoint(path.parents)}
-        files = sample_files(folder, options, samples, pattern=f"*{suffix}") if loose else {}
-        for name, path in files.items():
+        if Path(parent) in experiments:
+            subfolders.clear()
+        else:
+            loose.update(Path(parent, name) for name in files if not name.startswith("."))
+    for suffix in sorted({plain_name(path).suffix.lower() for path in loose}.intersection(_SUFFIXES)):
+        for name, path in sample_files(folder, options, samples, pattern=f"*{suffix}").items():
             sample = name[: -len(suffix)] if name.lower().endswith(suffix) else name
             if path in loose and sources.setdefault(sample, path) != path:
                 raise InputError(
@@ -58,27 +62,29 @@ def _sources(folder: Path, options: Options, samples: Collection[str] | None) ->
 
 
 def _spectra(sources: dict[str, Path], options: Options, samples: Collection[str] | None) -> pd.DataFrame:
-    rows, from_fids = {}, []
+    values = np.empty((len(sources), len(GRID_PPM)))
+    ids: list[str] = []
+    from_fids = []
     for sample, source in sources.items():
         try:
             content = _content(source, options)
             if isinstance(content, Fid):
                 content = processed(content, source, baseline=options.baseline)
                 from_fids.append(sample)
-            rows[sample] = content.on_grid(source)
+            values[len(ids)] = content.on_grid(source)
+            ids.append(sample)
         except InputError as error:
             if not samples or sample in samples or sources.keys().isdisjoint(samples):
                 raise
             notify(f"Skipped {sample!r}, which is not in the sample sheet and cannot be read: {error}")
     if from_fids:
         notify(
-            f"{len(from_fids)} of {len(rows)} spectra ({some(from_fids)}) were processed from their FIDs, "
+            f"{len(from_fids)} of {len(ids)} spectra ({some(from_fids)}) were processed from their FIDs, "
             "with automatic phase and baseline."
         )
-    values = np.array(list(rows.values()))
-    reached = ~np.isnan(values).all(axis=0)
-    labels = [f"{ppm:.4f}" for ppm in GRID_PPM[reached]]
-    return pd.DataFrame(values if reached.all() else values[:, reached], index=list(rows), columns=labels)
+    spectra = pd.DataFrame(values[: len(ids)], index=ids, columns=grid_labels().copy(), copy=False)
+    reached = ~np.isnan(np.fmax.reduce(values[: len(ids)]))
+    return spectra if reached.all() else spectra.loc[:, reached]
 
 
 def _content(source: Path, options: Options) -> Spectrum | Fid:

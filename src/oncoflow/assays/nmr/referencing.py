@@ -34,8 +34,8 @@ LANDMARKS = {
     "tsp": Landmark("the TSP singlet", Line(0.0, blur=0.008), None, 0.2, sharpness=0.0),
     "creatinine": Landmark("the creatinine singlet", Line(3.048), Line(4.06), 0.12),
 }
-# In multiples of the median response nearby. Pure noise reaches about five.
-_PROMINENCE = 8.0
+# In multiples of the lower quartile of the responses nearby. Pure noise reaches about ten.
+_PROMINENCE = 16.0
 _FLANK = 0.04
 _STEP = 0.001
 
@@ -62,7 +62,9 @@ def reference_offsets(spectra: np.ndarray, axis: Axis, landmarks: Sequence[str])
 def _locate(spectra: np.ndarray, axis: Axis, landmark: Landmark) -> np.ndarray:
     count = round(landmark.reach / _STEP)
     response, relief = _response(spectra, axis, landmark.line, count)
-    possible = response > _PROMINENCE * row_medians(np.abs(response))[:, None]
+    sizes = np.sort(np.abs(response), axis=1)
+    quartiles = np.take_along_axis(sizes, np.isfinite(sizes).sum(axis=1, keepdims=True) // 4, axis=1)
+    possible = response > _PROMINENCE * quartiles
     # The top of a broad lipid signal is prominent too, but it is not sharp.
     possible &= response > landmark.sharpness * relief
     beside = np.pad(response, ((0, 0), (1, 1)), constant_values=np.inf)

@@ -1,9 +1,11 @@
 """One spectrum as its file holds it, and the grid on which all such spectra are laid."""
 
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from oncoflow.assays.nmr.axis import Axis, averaged
 from oncoflow.errors import InputError
@@ -14,7 +16,18 @@ _MAX_FILE_BYTES = 2**27
 # The same for every spectrum, so that its values never depend on those read with it.
 _GRID_STEP = 0.0005
 GRID_PPM = np.arange(22_000, -2_001, -1) * _GRID_STEP
-_GRID = Axis(GRID_PPM[::-1] - _GRID_STEP / 2, GRID_PPM[::-1] + _GRID_STEP / 2)
+_GRID_EDGES = np.append(GRID_PPM + _GRID_STEP / 2, GRID_PPM[-1] - _GRID_STEP / 2)
+
+
+@cache
+def grid_labels() -> pd.Index:
+    return pd.Index([f"{ppm:.4f}" for ppm in GRID_PPM.tolist()])
+
+
+@lru_cache(maxsize=2)
+def _numbered(points: int) -> Axis:
+    edges = np.arange(points + 1) - 0.5
+    return Axis(edges[:-1], edges[1:])
 
 
 class Spectrum(NamedTuple):
@@ -24,13 +37,6 @@ class Spectrum(NamedTuple):
     first: float
     last: float
 
-    def ascending(self) -> tuple[np.ndarray, Axis]:
-        """The intensities as one row from the lowest ppm up, and their axis."""
-        centres = np.linspace(*sorted((self.first, self.last)), len(self.intensities))
-        half = (centres[1] - centres[0]) / 2
-        row = self.intensities[None, :: 1 if self.first < self.last else -1]
-        return row, Axis(centres - half, centres + half)
-
     def on_grid(self, source: object) -> np.ndarray:
         """The mean intensity around each of `GRID_PPM`; NaN beyond the spectrum's ends."""
         if len(self.intensities) < 16 or not np.isfinite(self.intensities).all():
@@ -39,7 +45,11 @@ class Spectrum(NamedTuple):
             raise InputError(
                 f"{source} runs from {self.first:.4g} to {self.last:.4g} ppm, which is no proton spectrum."
             )
-        means = averaged(*self.ascending(), _GRID)[0, ::-1]
+        points, (high, low) = len(self.intensities), sorted((self.first, self.last), reverse=True)
+        falling = self.intensities[None, :: 1 if self.first > self.last else -1]
+        # Counted in points, the spectrum's own axis need not be built anew each time.
+        edges = (high - _GRID_EDGES) * ((points - 1) / (high - low))
+        means = averaged(falling, _numbered(points), Axis(edges[:-1], edges[1:]))[0]
         if np.isnan(means).all():
             raise InputError(f"{source} has nothing between -1 and 11 ppm. Check its ppm axis.")
         return means
