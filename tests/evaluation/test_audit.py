@@ -60,7 +60,7 @@ def test_a_covariate_is_judged_by_how_much_it_predicts(years, level):
 def test_layers_missing_in_one_class_are_noted_and_ones_missing_at_random_are_not():
     cohort = cohort_of()
     values, labels = cohort.layers["assay"].values, cohort.design.labels
-    cohort.layers["second"] = Layer(values.iloc[::2])
+    cohort.layers["second"] = Layer(values.groupby(labels, observed=True).sample(frac=0.5, random_state=0))
     assert audit_cohort(cohort, seed=0) == []
     cohort.layers["second"] = Layer(values[labels == "cancer"])
     (found,) = audit_cohort(cohort, seed=0)

@@ -92,12 +92,12 @@ def calibration_plot(subject: Subject) -> Panel:
         counts = np.bincount(members)
         predicted, observed = (np.bincount(members, weights=part) / counts for part in (scores, outcomes))
         error = np.average(abs(predicted - observed), weights=counts)
-        axes.plot(
-            predicted, observed, "o-", color=curve.colour, markersize=4, label=f"{curve.label}: {error:.3f}"
+        predicted, observed, sizes = (
+            part[counts >= _SMALLEST_BIN * repeats] for part in (predicted, observed, counts / repeats)
         )
-        axes.vlines(
-            predicted, *wilson(observed, counts / repeats), color=curve.colour, alpha=0.4, linewidth=1
-        )
+        label = f"{curve.label}: {error:.3f}"
+        axes.plot(predicted, observed, "o-", color=curve.colour, markersize=4, label=label, clip_on=False)
+        axes.vlines(predicted, *wilson(observed, sizes), color=curve.colour, alpha=0.4, linewidth=1)
     add_legend(axes, "upper left", "Calibration error")
     caption = (
         f"{_source(subject)} Points are bins of equal width, with 95% intervals; the error is their mean "
