@@ -2,14 +2,16 @@
 
 `python -m benchmarks.quality.inference [--cohorts N] [--seed N] [TABLE...]`
 
-The learners are nearest centroids, with or without marker selection inside the fold: cheap enough to refit
-a million times, and as unstable as real ones where features outnumber samples. The truth is the AUC of a
-fold's model on a fresh cohort, averaged over all cohorts.
+But for the last table, the learners are nearest centroids, with or without marker selection inside the
+fold: cheap enough to refit a million times, and as unstable as real ones where features outnumber samples.
+The truth is the AUC of a fold's model on a fresh cohort, averaged over all cohorts.
 """
 
 import argparse
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -19,8 +21,9 @@ from oncoflow.evaluation.comparisons import paired_test
 from oncoflow.evaluation.intervals import NORMAL_QUANTILE, estimate
 from oncoflow.evaluation.metrics import auc
 from oncoflow.evaluation.permutation import p_value, permuted_labels
-from oncoflow.evaluation.scored import Scored
+from oncoflow.evaluation.scored import Scored, by_candidate
 from oncoflow.evaluation.selection import corrected_for_selection
+from oncoflow.evaluation.training import evaluate_study
 
 FOLDS = 5
 PERMUTATIONS = 39
@@ -174,6 +177,35 @@ def selection(setting: Setting, cohorts: int, rng: np.random.Generator) -> dict[
     }
 
 
+def pipeline(setting: Setting, cohorts: int, rng: np.random.Generator) -> dict[str, str]:
+    """The real engine with logistic regression, on two equal layers. The truth is the folds' mean AUC."""
+    samples = pd.Index([f"s{number}" for number in range(len(setting.labels))], name="id")
+    intervals, fold_aucs, p_values = [], [], []
+    for _ in range(cohorts):
+        with TemporaryDirectory() as folder:
+            tables = dict(zip("ab", map(pd.DataFrame, setting.draw(rng)), strict=True))
+            for name, table in {**tables, "sheet": pd.DataFrame({"": setting.labels})}.items():
+                table.set_axis(samples).add_prefix(name).to_csv(Path(folder, f"{name}.csv"))
+            params = {
+                "samples": {"path": Path(folder, "sheet.csv"), "id": "id", "label": "sheet", "positive": "1"},
+                "layers": {name: {"kind": "table", "path": Path(folder, f"{name}.csv")} for name in tables},
+                "feature_sets": {name: name for name in tables},
+                "models": ["logistic"],
+                "tuning": {"trials": 0},
+            }
+            _, predictions = evaluate_study(params)
+        pair = [estimate(scored, "auc") for scored in by_candidate(predictions, ["0", "1"]).values()]
+        intervals += [one.interval() for one in pair]
+        p_values.append(paired_test(pair[:1], pair[1:]).p_value)
+        for _, fold in predictions.groupby(["feature_set", "fold"]):
+            fold_aucs.append(auc(fold["label"].to_numpy(dtype=int), fold[["p_0", "p_1"]].to_numpy()))
+    return {
+        "Expected AUC": f"{np.mean(fold_aucs):.3f}",
+        "Coverage": _covered(intervals, np.mean(fold_aucs)),
+        "Paired test rejected": f"{np.mean(np.array(p_values) <= 0.05):.1%}",
+    }
+
+
 def _covered(intervals: list[tuple[float, float]], truth: float) -> str:
     return f"{np.mean([low <= truth <= high for low, high in intervals]):.1%}"
 
@@ -203,6 +235,7 @@ TABLES = {
         "Null: two equal layers, 100 + 100": Setting(separations=(1.2, 1.2), candidates=APART),
         "Null: the same markers among other noise": Setting(separations=(1.4, 0, 0), candidates=OVERLAPPING),
         "Null: two strong layers, 30 + 30": Setting((30, 30), 20, (2.8, 2.8), APART),
+        "Null: two nearly perfect layers, 300 + 300": Setting((300, 300), 100, (3.5, 3.5), APART),
         "Null: 20 + 20": Setting((20, 20), 50, (1.6, 1.6), APART),
         "Null: 150 + 15": Setting((150, 15), 50, (1.6, 1.6), APART),
         "Null: three samples a patient": Setting((30, 30), 50, (1.6, 1.6), APART, samples_each=3),
@@ -229,6 +262,7 @@ TABLES = {
         "Ten layers from noise to strong": Setting((50, 50), 20, tuple(np.linspace(0, 2, 10)), TEN),
         "One good layer and nine of noise": Setting((50, 50), 20, (2, *(0,) * 9), TEN),
     },
+    pipeline: {"50 + 50, two equal layers of 30 features": Setting((50, 50), 30, (1.3, 1.3), APART)},
 }
 
 

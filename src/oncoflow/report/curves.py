@@ -19,6 +19,7 @@ from oncoflow.report.roc import class_curves, overlaid_curves
 from oncoflow.report.subject import Subject
 
 _MOST_INTERVALS = 30
+_SMALLEST_BIN = 5
 _RECALLS = np.linspace(0.005, 1, 200)
 _THRESHOLDS = np.linspace(0.01, 0.99, 99)
 
@@ -99,10 +100,8 @@ def calibration_plot(subject: Subject) -> Panel:
         axes.plot(predicted, observed, "o-", color=curve.colour, markersize=4, label=label, clip_on=False)
         axes.vlines(predicted, *wilson(observed, sizes), color=curve.colour, alpha=0.4, linewidth=1)
     add_legend(axes, "upper left", "Calibration error")
-    caption = (
-        f"{_source(subject)} Points are bins of equal width, with 95% intervals; the error is their mean "
-    )
-    caption += "distance from the diagonal, weighted by size."
+    caption = f"{_source(subject)} Points are bins of equal width that hold {_SMALLEST_BIN} samples or more,"
+    caption += " with 95% intervals. The error is the mean distance of a sample's bin from the diagonal."
     return Panel("calibration", "Calibration", caption, figure)
 
 

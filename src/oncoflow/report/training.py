@@ -28,9 +28,9 @@ _MARKER_HEADINGS = {
     "contrast": "Class",
     "effect": "Effect",
     "q_value": "q",
-    "selection_frequency": "Share of folds that called it",
+    "selection_frequency": "Folds calling it",
     "importance": "Importance",
-    "importance_frequency": "Share that ranked it in the top tenth",
+    "importance_frequency": "Folds ranking it high",
 }
 
 
@@ -93,11 +93,14 @@ def marker_panels(subject: Subject) -> Iterator[Panel]:
     each = max(_MARKERS_SHOWN // views.ngroups, 5)
     top = pd.concat([own.head(each) for _, own in views], ignore_index=True)
     table = top[[column for column in _MARKER_HEADINGS if column in top]].dropna(axis=1, how="all")
+    for share in table.columns.intersection(["selection_frequency", "importance_frequency"]):
+        table[share] = table[share].map("{:.0%}".format, na_action="ignore")
     if (top["name"] == top["marker"]).all():
         table = table.drop(columns="name")
     caption = (
         f"Each view's first markers, from the fit on all training samples. markers.csv has {len(markers):,}."
     )
+    caption += " A high rank is a place in the top tenth by the model's importance."
     yield Panel("top", "Leading markers", caption, table.rename(columns=_MARKER_HEADINGS))
 
     figure, axes = square_axes("Share of outer folds", "Markers called at least that often")
@@ -116,7 +119,7 @@ def marker_panels(subject: Subject) -> Iterator[Panel]:
 
 
 def _scatter(axes: Axes, points: np.ndarray, groups: pd.Series) -> None:
-    size = float(np.clip(3000 / len(points), 4, 22))
+    size = float(np.clip(8000 / len(points), 5, 22))
     for number, level in enumerate(groups.cat.categories):
         members = (groups == level).to_numpy()
         style = {"color": colour(number), "marker": "o^sD"[number // 8 % 4], "alpha": 0.75, "linewidths": 0}

@@ -53,9 +53,10 @@ def verdict(subject: Subject, findings: list[Finding]) -> list[str]:
     if subject.results.permuted_aucs:
         permuted = subject.results.permuted_aucs
         chance = p_value(subject.board["auc"].iloc[0], permuted)
+        floor = ", the least that this many refits can give" if chance == p_value(np.inf, permuted) else ""
         sentences.append(
             f"Refitted {counted(len(permuted), 'time')} on shuffled labels, the whole pipeline's best AUC "
-            f"averaged {np.mean(permuted):.3f} (permutation {p_clause(chance)})."
+            f"averaged {np.mean(permuted):.3f} (permutation {p_clause(chance)}{floor})."
         )
     checks = sorted({finding.check for finding in findings if finding.level == "warning"})
     if checks:
