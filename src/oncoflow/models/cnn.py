@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -9,12 +10,19 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from oncoflow.models.classifier import Classifier, generator, graded_softmax, shares
-from oncoflow.models.cnn_layout import class_weights, lay_out, pairs, table_cells
+from oncoflow.models.cnn_layout import (
+    class_weights,
+    contrast_matrices,
+    lay_out,
+    pairs,
+    table_cells,
+    with_contrasts,
+)
 from oncoflow.models.cnn_panels import cnn_marker_columns, cnn_panels
 from oncoflow.models.contract import Model
 from oncoflow.models.hierarchy import ClassifierTree
 from oncoflow.models.hierarchy_panels import tree_marker_columns, tree_panels
-from oncoflow.models.parameters import COUNT, POSITIVE, SHARE, UNSET, WEIGHT, Rule, one_of
+from oncoflow.models.parameters import COUNT, POSITIVE, SHARE, UNSET, Rule, one_of
 from oncoflow.storage import stored
 
 if TYPE_CHECKING:
@@ -24,6 +32,12 @@ if TYPE_CHECKING:
 _DOUBT = 0.005
 _STOPPING_SHARE = 0.2
 _CHECK_EVERY = 5
+_STEPS: dict[str, list[Any]] = {
+    "channels": [4, 8],
+    "kernel_rows": [2, 3, 5],
+    "conv_share": [0.03, 0.1, 0.5],
+    "penalty": [0.02, 0.05, 0.12],
+}
 
 
 @stored("isomir_cnn")
@@ -65,7 +79,7 @@ class IsomirCNN(Classifier):
         "kernel_rows": COUNT,
         "max_rows": COUNT,
         "conv_share": SHARE,
-        "pairwise": WEIGHT,
+        "pairwise": SHARE | one_of(0),
         "penalty": POSITIVE,
         "max_epochs": COUNT,
         "patience": COUNT | UNSET,
@@ -82,7 +96,7 @@ class IsomirCNN(Classifier):
         pairwise: float = 0.5,
         penalty: float = 0.05,
         max_epochs: int = 80,
-        patience: int | None = 20,
+        patience: int | None = 30,
         device: str = "auto",
         random_state: Any = None,
     ) -> None:
@@ -103,6 +117,8 @@ class IsomirCNN(Classifier):
         rng = generator(self.random_state)
         self.cells_ = table_cells(getattr(self, "feature_names_in_", None), values.shape[1])
         table = values[:, self.cells_]
+        self.contrasts_ = contrast_matrices(table) if table.shape[2] > 1 else None
+        table = with_contrasts(table, self.contrasts_)
         height = min(self.kernel_rows, self.max_rows, table.shape[1])
         kernels = _first_kernels(rng, (self.channels, table.shape[2], height))
         held_out = _stopping_samples(rng, codes, patients)
@@ -119,8 +135,10 @@ class IsomirCNN(Classifier):
             network = network_for(np.ones(len(codes), dtype=bool))
             next(islice(descend(network, codes, penalty=self.penalty), self.n_epochs_, None))
             self.weights_ = plain_weights(network)
-            self.attributions_ = np.empty((len(self.classes_), values.shape[1]))
-            self.attributions_[:, self.cells_.ravel()] = attributions(network, codes, self.pairwise)
+            by_cell = attributions(network, codes, self.pairwise)
+        # A contrast is credited to its own cell.
+        by_cell = by_cell.reshape(len(self.classes_), -1, values.shape[1]).sum(axis=1)
+        self.attributions_ = by_cell[:, np.argsort(self.cells_.ravel())]
         self.feature_importances_ = shares(self.attributions_.mean(axis=0).clip(0))
 
     def _stopping_epoch(self, epochs: Any, codes: np.ndarray, held_out: np.ndarray) -> int:
@@ -128,7 +146,7 @@ class IsomirCNN(Classifier):
         weights = class_weights(codes, held_out).sum(axis=0)[held_out]
         truth = np.eye(len(self.classes_))[codes[held_out]]
         least, best = np.inf, 0
-        for epoch, scores in islice(enumerate(epochs), _CHECK_EVERY, self.max_epochs, _CHECK_EVERY):
+        for epoch, scores in islice(enumerate(epochs), 2 * _CHECK_EVERY, self.max_epochs, _CHECK_EVERY):
             loss = weights @ ((self._combined(scores[held_out]) - truth) ** 2).sum(axis=1)
             if loss < 0.999 * least:
                 least, best = loss, epoch
@@ -138,7 +156,7 @@ class IsomirCNN(Classifier):
 
     def _probabilities(self, values: np.ndarray) -> np.ndarray:
         weights = self.weights_
-        table = values[:, self.cells_] - weights["centre"]
+        table = with_contrasts(values[:, self.cells_], self.contrasts_) - weights["centre"]
         strip = table[:, weights["rows"]] * weights["row_scale"]
         windows = sliding_window_view(strip, weights["kernels"].shape[2], axis=1)
         maps = np.tensordot(windows, weights["kernels"], axes=([2, 3], [1, 2])) + weights["kernel_bias"]
@@ -176,19 +194,13 @@ def _stopping_samples(rng: np.random.Generator, codes: np.ndarray, patients: np.
     return held_out & (spared.min() >= 1 and (sizes - spared).min() >= 2)
 
 
-def _search(trial: Trial) -> dict[str, Any]:
-    return {
-        "channels": trial.suggest_categorical("channels", [4, 8]),
-        "kernel_rows": trial.suggest_categorical("kernel_rows", [2, 3, 5]),
-        "conv_share": trial.suggest_categorical("conv_share", [0.1, 0.3]),
-        "pairwise": trial.suggest_categorical("pairwise", [0.0, 0.5]),
-        "penalty": trial.suggest_categorical("penalty", [0.02, 0.05, 0.15]),
-    }
+def _search(trial: Trial, prefix: str = "") -> dict[str, Any]:
+    return {prefix + name: trial.suggest_categorical(prefix + name, steps) for name, steps in _STEPS.items()}
 
 
 CNN = Model(
     build=lambda seed: IsomirCNN(random_state=seed),
-    description="a class-balanced convolutional network with a linear skip path, stopped early on held-out patients",
+    description="a class-balanced convolutional network with a linear skip path, stopped early",
     search=_search,
     trials=8,
     panels=cnn_panels,
@@ -198,6 +210,8 @@ CNN = Model(
 CNN_TREE = Model(
     build=lambda seed: ClassifierTree(IsomirCNN(), absent="skip", random_state=seed),
     description="a tree of binary convolutional networks, with probabilities multiplied down the tree",
+    search=partial(_search, prefix="estimator__"),
+    trials=4,
     panels=tree_panels,
     marker_columns=tree_marker_columns,
 )

@@ -7,6 +7,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 
 # The least relevance of a cell, against a mean of 1: none is shut out before training.
 _FLOOR = 0.1
+_RIDGE = 0.05
 
 
 def table_cells(names: np.ndarray | None, n_features: int) -> np.ndarray:
@@ -22,6 +23,29 @@ def table_cells(names: np.ndarray | None, n_features: int) -> np.ndarray:
     rows, columns = {part[0] for part in parts}, {part[2] for part in parts}
     is_grid = all(part[1] for part in parts) and len(rows) * len(columns) == n_features
     return order.reshape(-1, len(columns) if is_grid else 1)
+
+
+def contrast_matrices(table: np.ndarray) -> np.ndarray:
+    """Rows x columns x columns: for each cell, what the other cells of its row leave unexplained.
+
+    A miRNA's types rise and fall together, which hides a change in their proportions until that is taken out.
+    """
+    spread = table.std(axis=0)
+    varies = spread > 1e-12 * np.abs(table.mean(axis=0))
+    inverse_spread = varies / np.where(varies, spread, 1)
+    standard = ((table - table.mean(axis=0)) * inverse_spread).transpose(1, 0, 2)
+    correlation = standard.transpose(0, 2, 1) @ standard / len(table)
+    precision = np.linalg.inv(correlation + _RIDGE * np.eye(table.shape[2]))
+    residual = np.sqrt((precision * (correlation @ precision)).sum(axis=1, keepdims=True).clip(0))
+    size = np.median(spread[varies]) if varies.any() else 0
+    return inverse_spread[:, :, None] * precision * size / np.where(residual > 1e-9, residual, np.inf)
+
+
+def with_contrasts(table: np.ndarray, matrices: np.ndarray | None) -> np.ndarray:
+    """The table, and below it a row of contrasts for each of its rows."""
+    if matrices is None:
+        return table
+    return np.concatenate([table, (table.transpose(1, 0, 2) @ matrices).transpose(1, 0, 2)], axis=1)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from oncoflow.models.cnn_layout import Layout, pairs
 
 # A least-squares head needs this many times a softmax head's penalty, as its loss curves more.
 _PAIR_PENALTY = 8.0
-_KERNEL_RATE = 0.02
+_KERNEL_RATE = 0.005
 _BIAS_GATE = 0.3
 
 

@@ -1,6 +1,7 @@
 """A tree of binary classifiers, over any base model."""
 
 from collections import Counter
+from itertools import combinations
 from typing import Any, ClassVar
 
 import numpy as np
@@ -28,7 +29,7 @@ class ClassifierTree(Classifier):
         The model of every node: any classifier with `predict_proba`. None is logistic regression.
     tree
         Nested pairs of class names, such as `["normal", ["KICH", ["KIRC", "KIRP"]]]`. None learns the
-        tree, by joining the classes whose means lie closest.
+        tree, by joining first the classes that are hardest to tell apart.
     absent
         What to do if `tree` names a class that the labels lack, as those of one fold may: "error", or
         "skip" its node.
@@ -118,17 +119,20 @@ class ClassifierTree(Classifier):
 
 
 def _learned_tree(values: np.ndarray, codes: np.ndarray) -> Any:
-    """Average linkage on the distances between class means, in units of the spread within classes."""
-    sizes = np.bincount(codes)
-    means = np.array([values[codes == code].mean(axis=0) for code in range(len(sizes))])
-    within = (values - means[codes]).var(axis=0) + 0.01 * values.var(axis=0)
-    means = means[:, within > 0] / np.sqrt(within[within > 0])
-    first, second = np.triu_indices(len(sizes), 1)
-    # A small class's mean is noisy, which would otherwise make it look far from every other.
-    noise = means.shape[1] * (1 / sizes[first] + 1 / sizes[second])
-    distances = ((means[first] - means[second]) ** 2).sum(axis=1) - noise
+    """Average linkage on how far each pair of classes lies apart, along the line through their means."""
+    sizes, samples = np.bincount(codes), np.arange(len(codes))
+    standard = (values - values.mean(axis=0)) / np.where(np.ptp(values, axis=0), values.std(axis=0), 1)
+    products = standard @ (standard.T @ np.eye(len(sizes))[codes])
+    # A sample is left out of its own class's mean, or a small class would look far from every other.
+    products[samples, codes] -= (standard**2).sum(axis=1)
+    products /= np.maximum(sizes - np.eye(len(sizes))[codes], 1)
+    distances = []
+    for first, second in combinations(range(len(sizes)), 2):
+        along = products[:, first] - products[:, second]
+        one, other = along[codes == first], along[codes == second]
+        distances.append(max(one.mean() - other.mean(), 0) / (np.sqrt(one.var() + other.var()) + 1e-12))
     branches: list[Any] = list(range(len(sizes)))
-    for left, right, *_ in linkage(distances - distances.min(), "average"):
+    for left, right, *_ in linkage(np.array(distances), "average"):
         branches.append([branches[int(left)], branches[int(right)]])
     return branches[-1]
 

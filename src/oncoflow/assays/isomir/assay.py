@@ -19,14 +19,14 @@ def _methods(options: Options) -> str:
         levels = "miRNA log values were used as given"
     else:
         levels = (
-            f"miRNAs with at least {options.min_cpm:g} CPM in {options.min_share:.0%} of the training samples "
-            "were kept. Each sample was normalised by its median ratio to the training samples' geometric mean, "
-            "over widely expressed miRNAs, and transformed to log2(CPM + 1)"
+            f"miRNAs with at least {options.min_cpm:g} CPM in {options.min_share:.0%} of the training "
+            "samples were kept. Each sample was normalised by its median ratio to the training samples' "
+            "geometric mean, over widely expressed miRNAs, and transformed to log2(CPM + 1)"
         )
     return (
-        f"{levels}. Where the data resolve isoforms, each miRNA gave a value for each isoform type and for its "
-        "total. Features were centred and Pareto-scaled on the training samples. Markers were described by "
-        "Welch's t test with Benjamini-Hochberg adjustment."
+        f"{levels}. Where the data resolve isoforms, each miRNA gave a value for each isoform type and for "
+        "its total. Features were centred and Pareto-scaled on the training samples. Totals, and each type's "
+        "log share of its total, were compared by Welch's t test with Benjamini-Hochberg adjustment."
     )
 
 

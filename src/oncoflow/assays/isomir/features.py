@@ -57,8 +57,8 @@ class IsomirFeatures(Featurizer):
         conformed = self.conform(values)
         for view in self.views:
             levels = self.levels(conformed, view)
-            tests = class_differences(levels, design)
             width = levels.shape[1] // len(self.mirnas_)
+            tests = self.differences(levels, design)
             self.rows_[view] = np.arange(len(self.mirnas_))
             if view.startswith("top_"):
                 evidence = tests["p_value"].fillna(1).to_numpy().reshape(-1, width).min(axis=1)
@@ -101,6 +101,13 @@ class IsomirFeatures(Featurizer):
             index=values.index,
             columns=self._names(self.mirnas_, types),
         )
+
+    def differences(self, levels: pd.DataFrame, design: Design) -> pd.DataFrame:
+        """Tests of each total's level, and of each type's log share of its total."""
+        cells = levels.to_numpy(copy=True).reshape(len(levels), len(self.mirnas_), -1)
+        cells[:, :, :-1] -= cells[:, :, -1:]
+        tested = pd.DataFrame(cells.reshape(levels.shape), index=levels.index, columns=levels.columns)
+        return class_differences(tested, design)
 
     def problems(self, values: pd.DataFrame) -> pd.Series:
         cells = self._cells(values)

@@ -39,8 +39,8 @@ def read_isomir_matrix(options: Options, samples: Collection[str] | None) -> Lay
         return Layer(_by_type(values, rows * len(FOUR_TYPES) + kinds, mirnas, list(FOUR_TYPES), options))
     if is_shifted.any():
         raise InputError(
-            f"{options.path} names isomiRs as miRNA|5' shift|3' shift, except {some(values.columns[~is_shifted])}. "
-            "Name those alike, or list them under `ignore`."
+            f"{options.path} names isomiRs as miRNA|5' shift|3' shift, except "
+            f"{some(values.columns[~is_shifted])}. Name those alike, or list them under `ignore`."
         )
     mirnas, types = table_axes(values.columns)
     if not types:

@@ -6,7 +6,7 @@ import pandas as pd
 from oncoflow.assays.contract import LayerFindings
 from oncoflow.assays.isomir.isoform_types import TOTAL
 from oncoflow.assays.marker_plots import volcano
-from oncoflow.assays.univariate import class_differences
+from oncoflow.assays.univariate import q_values
 from oncoflow.panels import Panel, colour, new_figure
 
 _SWITCHES_SHOWN = 6
@@ -14,13 +14,22 @@ _SWITCHES_SHOWN = 6
 
 def tables(findings: LayerFindings) -> dict[str, pd.DataFrame]:
     """Tests of each miRNA's total and, given isoforms, of each type's share of that total."""
-    totals, shares = _levels(findings)
-    tests = {"differential_mirnas.csv": class_differences(totals, findings.design).rename_axis("name")}
-    if shares is not None:
-        tests["differential_isoforms.csv"] = class_differences(shares, findings.design)
+    featurizer = findings.featurizer
+    levels = featurizer.levels(featurizer.conform(findings.layer.values), "isoforms")
+    cells = pd.MultiIndex.from_product(
+        [featurizer.mirnas_, [*featurizer.types_, TOTAL]], names=["name", "isoform_type"]
+    )
+    tests = featurizer.differences(levels, findings.design).set_axis(cells).drop(columns="selected")
+    tests = tests.reset_index().sort_values("p_value", kind="stable")
+    is_total = tests["isoform_type"] == TOTAL
+    parts = {
+        "differential_mirnas.csv": tests[is_total].drop(columns="isoform_type"),
+        "differential_isoforms.csv": tests[~is_total],
+    }
     return {
-        file: table.drop(columns="selected").sort_values("p_value", kind="stable").reset_index()
-        for file, table in tests.items()
+        file: part.assign(q_value=q_values(part["p_value"].to_numpy())).reset_index(drop=True)
+        for file, part in parts.items()
+        if len(part)
     }
 
 
@@ -30,23 +39,6 @@ def panels(findings: LayerFindings, tables: dict[str, pd.DataFrame]) -> list[Pan
     if "differential_isoforms.csv" in tables:
         shown.append(_switches(findings, tables["differential_isoforms.csv"]))
     return shown
-
-
-def _levels(findings: LayerFindings) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    """Log totals by miRNA, and log shares of the total by (miRNA, type)."""
-    featurizer = findings.featurizer
-    levels = featurizer.levels(featurizer.conform(findings.layer.values), "isoforms")
-    if not featurizer.types_:
-        return levels, None
-    levels.columns = pd.MultiIndex.from_product(
-        [featurizer.mirnas_, [*featurizer.types_, TOTAL]], names=["name", "isoform_type"]
-    )
-    cells = levels.to_numpy().reshape(len(levels), len(featurizer.mirnas_), -1)
-    shares = (cells[:, :, :-1] - cells[:, :, -1:]).reshape(len(levels), -1)
-    is_total = levels.columns.get_level_values(1) == TOTAL
-    return levels.loc[:, is_total].droplevel(1, axis="columns"), pd.DataFrame(
-        shares, index=levels.index, columns=levels.columns[~is_total]
-    )
 
 
 def _switches(findings: LayerFindings, tests: pd.DataFrame) -> Panel:

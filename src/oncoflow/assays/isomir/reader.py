@@ -1,10 +1,10 @@
 """Recognising an isomir layer's files by their first lines, and handing them to their reader."""
 
 import glob
-import os
 import re
 from collections.abc import Collection
-from pathlib import Path
+from itertools import takewhile
+from pathlib import Path, PurePath
 
 from oncoflow.assays.isomir import aligners, gdc
 from oncoflow.assays.isomir.matrices import read_isomir_matrix
@@ -30,7 +30,7 @@ _TWINS = [(_GDC_ISOFORMS, _GDC_TOTALS), ("isomiR-SEA tab", "isomiR-SEA GFF")]
 
 
 def read(options: Options, samples: Collection[str] | None) -> Layer:
-    """Reads by miRNA and isoform type, in columns `miRNA|type` and `miRNA|total`; or totals as they are named."""
+    """Reads by miRNA and isoform type, as `miRNA|type` and `miRNA|total`; or totals, as named."""
     path = options.path
     if path.is_dir() or is_archive(path):
         with unpacked(path) as folder:
@@ -63,14 +63,12 @@ def _read_folder(folder: Path, options: Options, samples: Collection[str] | None
         return read_isomir_matrix(options.model_copy(update={"path": folder}), samples)
     if len(kinds) > 1:
         raise InputError(
-            f"{options.path} mixes the formats {some(sorted(map(str, kinds)), 6)}. Name one file, or a folder of one format."
+            f"{options.path} mixes the formats {some(sorted(map(str, kinds)), 6)}. "
+            "Name one file, or a folder of one format."
         )
     kind = str(kinds.pop())
-    ending = os.path.commonprefix([plain_name(path).name[::-1] for path in formats if formats[path] == kind])[
-        ::-1
-    ]
     # A file that is named like the others but lacks their header is damaged, and must not pass unnoticed.
-    pattern = "*" + glob.escape(ending[ending.find(".") :] if "." in ending else "")
+    pattern = _shared_suffixes([plain_name(path) for path in formats if formats[path] == kind])
     alike = data_files(folder, pattern)
     if strays := [path.name for path in alike if formats[path] != kind]:
         raise InputError(
@@ -82,6 +80,13 @@ def _read_folder(folder: Path, options: Options, samples: Collection[str] | None
     if kind in aligners.FORMATS and aligners.FORMATS[kind].names_samples:
         return _read_files(kind, {str(path): path for path in alike}, options)
     return _read_files(kind, sample_files(folder, options, samples, pattern=pattern), options)
+
+
+def _shared_suffixes(files: list[PurePath]) -> str:
+    """A glob pattern such as *.isoforms.quantification.txt."""
+    endings = zip(*(reversed(file.suffixes) for file in files), strict=False)
+    shared = [suffixes[0] for suffixes in takewhile(lambda suffixes: len(set(suffixes)) == 1, endings)]
+    return "*" + glob.escape("".join(reversed(shared)))
 
 
 def _format_of(path: Path) -> str | None:

@@ -34,7 +34,7 @@ class Alignments:
 def count_sequences(
     files: Mapping[str, Path], parse: Callable[[Path], Alignments], options: Options
 ) -> Layer:
-    """A sequence that fits several miRNAs is shared equally between them, or dropped if the options say so."""
+    """A sequence that fits several miRNAs is shared equally between them, unless the options drop it."""
     tables: dict[str, tuple[pd.Index, np.ndarray]] = {}
     shared_reads = all_reads = rejected = 0.0
     for name, path in files.items():
@@ -65,13 +65,11 @@ def count_sequences(
             tables[sample] = pd.Index(mirnas), table.reshape(len(mirnas), -1)
     if rejected:
         notify(
-            f"{options.path.name}: {rejected:,.0f} alignments were rejected by their tool or fit no mature miRNA."
+            f"{options.path.name}: left out {rejected:,.0f} rejected, second-best or precursor alignments."
         )
     if shared_reads:
         fate = "left out" if options.cross_mapped == "drop" else "shared equally between them"
-        notify(
-            f"{options.path.name}: {shared_reads / all_reads:.2%} of the reads fit several miRNAs and are {fate}."
-        )
+        notify(f"{shared_reads / all_reads:.2%} of the reads fit several miRNAs and are {fate}.")
     every_mirna = pd.Index(sorted(set().union(*(mirnas for mirnas, _ in tables.values()))), dtype=object)
     stacked = np.zeros((len(tables), len(every_mirna), len(TEN_TYPES)))
     for position, (mirnas, table) in enumerate(tables.values()):

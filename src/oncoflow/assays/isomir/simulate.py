@@ -1,4 +1,4 @@
-"""A simulated kidney cohort in six classes, written as GDC delivers isoform files. Its miRNAs are invented."""
+"""A simulated kidney cohort in six classes, as GDC delivers isoform files. Its miRNAs are invented."""
 
 import uuid
 from pathlib import Path
