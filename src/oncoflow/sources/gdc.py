@@ -74,7 +74,7 @@ def fetch_gdc(
         # Settled now, so that nobody waits for the download to learn of a missing option.
         positive = positive_class(labels, positive)
         layers = {}
-        for assay, files in listings.items():
+        for assay in listings:
             annotation = _annotation(connection, assay, platform, folder)
             layers[assay] = {
                 "kind": assay,

@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 import threading
-
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager

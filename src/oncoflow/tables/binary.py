@@ -111,5 +111,11 @@ def frame_grid(frame: pd.DataFrame, where: str, verbatim: list[int], dtype: type
         cells.append(Cells(np.arange(len(frame)), np.full(len(frame), column), kinds, texts))
     header = [str(name).strip() for name in frame.columns]
     return Grid(
-        where, header, [numbers], Cells.joined(cells), verbatim, lambda row: f"{where}, row {row + 1}"
+        where,
+        header,
+        [numbers],
+        Cells.joined(cells),
+        verbatim,
+        lambda row: f"{where}, row {row + 1}",
+        NumberStyle(),
     )

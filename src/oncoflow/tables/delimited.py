@@ -14,12 +14,13 @@ import pyarrow.compute as pc
 
 from oncoflow.errors import InputError
 from oncoflow.notices import notify
-from oncoflow.tables import limits, scanner
+from oncoflow.tables import limits, scanner, spelling
 from oncoflow.tables.grid import UNDETECTED, Cells, Grid, interpret
 from oncoflow.tables.layout import ILLUMINA, MWTAB, Layout, open_quote, uneven_row
 from oncoflow.tables.streams import line_too_long, not_utf8
 
 BLOCK_BYTES = 2 * limits.MB
+_LINES_IN_A_CELL = 50
 
 
 class _Part(NamedTuple):
@@ -85,7 +86,7 @@ def _blocks(layout: Layout) -> Iterator[bytes]:
         held = b""
         while True:
             fresh = stream.read(max(BLOCK_BYTES, len(held)))
-            cut = _last_row_end(fresh) if fresh else 0
+            cut = _last_row_end(fresh, quotes=held.count(b'"'))
             if fresh and not cut:
                 held += fresh
                 if len(held) > limits.LINE_CHARACTERS:
@@ -104,20 +105,24 @@ def _blocks(layout: Layout) -> Iterator[bytes]:
         )
 
 
-def _last_row_end(chunk: bytes) -> int:
-    """The position after the last line end that is neither within quotes nor half of a CRLF; 0 if none."""
+def _last_row_end(chunk: bytes, *, quotes: int) -> int:
+    """The position after the last line end that is neither within quotes nor half of a CRLF; 0 if none.
+
+    `quotes` is how many the row that the chunk continues has had.
+    """
 
     def before(stop: int) -> int:
         newline = chunk.rfind(b"\n", 0, stop)
-        return max(newline, chunk.rfind(b"\r", newline + 1, stop - 1)) + 1
+        return max(newline, chunk.rfind(b"\r", newline + 1, max(stop - 1, 0))) + 1
 
     last = cut = before(len(chunk))
-    # Quoted cells of several lines are rare: go back to a line that has no quote left open.
-    for _ in range(50):
-        start = before(max(cut - 1, 1))
-        if not cut or chunk.count(b'"', start, cut) % 2 == 0:
-            return cut or last
-        cut = start
+    quotes += chunk.count(b'"', 0, cut) if b'"' in chunk else 0
+    for _ in range(_LINES_IN_A_CELL):
+        if not cut or quotes % 2 == 0:
+            return cut
+        earlier = before(cut - 1)
+        cut, quotes = earlier, quotes - chunk.count(b'"', earlier, cut)
+    # The odd quotation mark opens nothing, as in 5".
     return last
 
 
@@ -145,11 +150,11 @@ def _check_rows(layout: Layout, part: _Part, line: int) -> np.ndarray:
     """Which rows are notes: lines of a few words, without numbers, between or below the rows."""
     width, place = len(layout.header), layout.source.place
     starts, counts, extents = part.shapes.T
-    is_note = counts < width
-    is_note[is_note] = np.isnan(part.numbers[is_note, 1:]).all(axis=1)
-    cells = part.cells.only(is_note[part.cells.rows] & (part.cells.columns == 0))
-    # A single word could be an id whose values were cut off.
-    is_note[cells.rows] = [" " in text or text.startswith("#") for text in cells.texts.to_pylist()]
+    is_note = np.zeros(len(counts), bool)
+    bare = (counts < width) | (extents == 1)
+    bare[bare] = np.isnan(part.numbers[bare, 1:]).all(axis=1)
+    firsts = part.cells.only(bare[part.cells.rows] & (part.cells.columns == 0))
+    is_note[firsts.rows] = list(map(spelling.is_note, firsts.texts.to_pylist()))
     # The Workbench leaves off the empty cells at the end of a row.
     is_short = (counts < width) & ~is_note & (layout.section != MWTAB)
     for row in np.flatnonzero(is_short | (extents > width))[:1]:

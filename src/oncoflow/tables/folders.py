@@ -13,6 +13,7 @@ import pandas as pd
 
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
+from oncoflow.tables.spelling import composed
 from oncoflow.tables.streams import is_clutter, plain_name
 from oncoflow.tables.text_table import read_text_table
 from oncoflow.tables.vocabulary import words_of
@@ -20,7 +21,7 @@ from oncoflow.tables.vocabulary import words_of
 if TYPE_CHECKING:
     from oncoflow.assays.layer_options import FileOptions
 
-_GDC_SHEET = "*sample[_.]sheet*"
+_GDC_SHEET = "*sample[_.]sheet*.[ct]sv*"
 # What the GDC's portal and client put beside the data, and what people do.
 _NOT_DATA = re.compile(
     r"(?i)(.*manifest.*|annotations\.txt|.*sample[_. ]?sheet.*|(samples|labels|clinical|planted)\.\w+|readme.*"
@@ -55,29 +56,31 @@ def sample_files(
     if not files:
         raise InputError(f"{options.path} holds no data file named like {pattern}. Check the layer's `path`.")
     _check_sizes(folder, files)
-    sheets = [
-        read_text_table(path)
-        for path in ([options.file_sheet] if options.file_sheet else sorted(folder.rglob(_GDC_SHEET)))
-    ]
+    if sheets := file_sheets(folder, options):
+        return _by_sheet(files, without_repeats(pd.concat(sheets, ignore_index=True)), options.path)
+    return _by_name(files, frozenset(() if samples is None else samples), options.path)
+
+
+def file_sheets(folder: Path, options: FileOptions) -> list[pd.DataFrame]:
+    """The sheets that tie files to samples, with plain column names."""
+    beside = [path for path in sorted(folder.rglob(_GDC_SHEET)) if path.is_file() and not is_clutter(path)]
+    sheets = [read_text_table(path) for path in ([options.file_sheet] if options.file_sheet else beside)]
     if options.file_sheet and not gdc_columns(sheets[0]):
         raise InputError(
             f"{options.file_sheet} needs the columns 'File Name' and 'Sample ID', as a GDC sample sheet has, "
-            f"but has {some(sheets[0].columns, 6)}. A manifest names no samples: download the cart's sample sheet."
+            f"but has {some(sheets[0].columns, 6)}. A manifest names no samples: use the cart's sample sheet."
         )
-    sheets = [sheet.rename(columns=words_of) for sheet in sheets if gdc_columns(sheet)]
-    if sheets:
-        return _by_sheet(files, without_repeats(pd.concat(sheets, ignore_index=True)), options.path)
-    return _by_name(files, frozenset(() if samples is None else samples), options.path)
+    return [
+        sheet[list(found.values())].set_axis(list(found), axis=1)
+        for sheet in sheets
+        if (found := gdc_columns(sheet))
+    ]
 
 
 def gdc_columns(sheet: pd.DataFrame) -> dict[str, str]:
     """A GDC sheet's columns by their plain names, however R has spelled them; empty for another table."""
     columns = {words_of(name): name for name in sheet.columns[:50]}
-    return (
-        columns
-        if {"file name", "sample id"} <= set(columns) and len(columns) == len(sheet.columns[:50])
-        else {}
-    )
+    return columns if {"file name", "sample id"} <= set(columns) else {}
 
 
 def without_repeats(sheet: pd.DataFrame) -> pd.DataFrame:
@@ -140,7 +143,7 @@ def _by_name(files: list[Path], known: frozenset[str], where: Path) -> dict[str,
 
 def sample_name(file: PurePath, known: Collection[str]) -> str:
     """The longest known id that starts a file's name, or else the name without its suffixes."""
-    name = plain_name(file).name
+    name = composed(plain_name(file).name)
     starts = [name[: mark.start()] for mark in re.finditer(r"[._ ]|Aligned|ReadsPerGene|$", name)]
     stem = _FILE_SUFFIXES.sub("", name, count=1) or name
     # S1_2.txt is no file of S1: what follows the id must be a word, not a further number.

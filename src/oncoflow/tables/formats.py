@@ -3,14 +3,19 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
-from oncoflow.errors import InputError
+import numpy as np
+
+from oncoflow.errors import InputError, some
+from oncoflow.notices import notify
 from oncoflow.tables.folders import sample_name
 from oncoflow.tables.grid import Grid
 from oncoflow.tables.orientation import Axis
 from oncoflow.tables.sheet import read_sheet
+from oncoflow.tables.spelling import NumberStyle, looks_numeric
+from oncoflow.tables.vocabulary import words_of
 
 # Files of one sample: the column of ids, the column of values, and the column of names if there is one.
 _ONE_SAMPLE = [
@@ -23,6 +28,8 @@ _ONE_SAMPLE = [
 ]
 _TCGA_QUANTITIES = ("beta_value", "raw_count", "raw_counts", "read_count", "normalized_count")
 _FEATURE_COUNTS = ["geneid", "chr", "start", "end", "strand", "length"]
+_NAME_COLUMNS = ("gene name", "gene symbol", "symbol", "hugo symbol", "hgnc symbol", "gene", "name")
+_PEAK_TABLE_MISSING = -99
 _MAF_NAME = "metabolite_identification"
 _MAF_LAST = "smallmolecule_abundance_std_error_sub"
 _MAF_KEYS = ("chemical_shift", "mass_to_charge", "retention_time")
@@ -46,6 +53,30 @@ class Plan:
     skipped_rows: tuple[int, ...] = ()
     missing_code: float | None = None
     numbers_repeats: bool = False
+
+
+def plain_plan(grid: Grid, samples_in: Axis, ids: int) -> Plan:
+    """The plan for any table, given its orientation and its column of ids."""
+    rows, columns, names = grid.column(ids), list(grid.header), {}
+    columns[ids] = ""
+    # An unnamed column before the ids holds row numbers.
+    unnamed = (np.array(columns, object) == "") & (np.arange(len(columns)) > ids)
+    unnamed[unnamed] = ~np.isnan(grid.numbers(np.ones(grid.height, bool), unnamed)).all(axis=0)
+    if unnamed.any():
+        raise InputError(
+            f"{grid.where}: column {unnamed.argmax() + 1} holds numbers but has no name. Name it, or delete it."
+        )
+    if samples_in == "columns":
+        columns = _with_detection_owners(columns)
+        described = {words_of(columns[at]): at for at in grid.verbatim}
+        for at in [described[name] for name in _NAME_COLUMNS if name in described][:1]:
+            names = {label: name for label, name in zip(rows, grid.column(at), strict=True) if name != "NA"}
+    # Chemical shifts are labels, but a spreadsheet respells them with the other numbers.
+    features = columns if samples_in == "rows" else rows
+    if looks_numeric(features[len(features) // 2]):
+        style = NumberStyle("," if any("," in label for label in features[:100]) else ".")
+        features[:] = map(style.respelled, features)
+    return Plan(samples_in, rows, columns, names)
 
 
 def known_format(grid: Grid, path: Path, known: Collection[str]) -> Plan | None:
@@ -140,7 +171,17 @@ def peak_table(path: Path) -> dict[str, str]:
     return dict(zip(peaks["Name"], peaks.get("Label", peaks["Name"]).fillna(""), strict=True))
 
 
-def with_detection_owners(header: list[str]) -> list[str]:
+def with_peaks(plan: Plan, peaks: dict[str, str], grid: Grid) -> Plan:
+    """Only the columns that the Peak worksheet lists are features; the others often repeat the label."""
+    if others := [label for label in plan.column_labels if label and label not in peaks]:
+        notify(
+            f"{grid.name}: left out the columns that the Peak worksheet does not list: {some(others, 12)}."
+        )
+    listed = [label if label in peaks else "" for label in plan.column_labels]
+    return replace(plan, column_labels=listed, names=peaks, missing_code=_PEAK_TABLE_MISSING)
+
+
+def _with_detection_owners(header: list[str]) -> list[str]:
     """GEO's processed tables head every other column 'Detection Pval': name each after the one before it."""
     return [
         f"{header[at - 1]} Detection Pval"

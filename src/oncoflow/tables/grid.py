@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oncoflow.tables.spelling import BELOW_DETECTION, NO_MEASUREMENT, NumberStyle
+from oncoflow.tables.spelling import BELOW_DETECTION, NO_MEASUREMENT, NumberStyle, composed
 
 NUMBER, GAP, UNDETECTED, WORD = range(4)
 
@@ -38,14 +39,18 @@ def interpret(texts: pa.Array, style: NumberStyle) -> tuple[np.ndarray, np.ndarr
     def holds(test: pa.Array) -> np.ndarray:
         return test.to_numpy(zero_copy_only=False)
 
-    lowered = pc.utf8_lower(texts)
     kinds, values = np.full(len(texts), WORD, np.int8), np.full(len(texts), np.nan)
-    kinds[holds(pc.is_in(lowered, pa.array(sorted(NO_MEASUREMENT))))] = GAP
-    kinds[holds(pc.is_in(lowered, pa.array(sorted(BELOW_DETECTION))))] = UNDETECTED
+    # Ids such as cg00000029 are most of the text in a large file, and need no closer look.
+    first, last = pc.utf8_slice_codeunits(texts, 0, 1), pc.utf8_slice_codeunits(texts, -1)
+    unsure = np.flatnonzero(~holds(pc.and_(pc.ascii_is_alpha(first), pc.ascii_is_decimal(last))))
+    lowered = pc.utf8_lower(texts.take(unsure))
+    kinds[unsure[holds(pc.is_in(lowered, pa.array(sorted(NO_MEASUREMENT))))]] = GAP
+    kinds[unsure[holds(pc.is_in(lowered, pa.array(sorted(BELOW_DETECTION))))]] = UNDETECTED
     numeric = pc.match_substring_regex(lowered, f"^(?:{style.pattern}|[+-]?inf(?:inity)?)$")
     plain = pc.replace_substring_regex(lowered.filter(numeric), f"^\\+|[{style.groupers}]", "")
     plain = pc.replace_substring(pc.replace_substring(plain, style.decimal, "."), "\u2212", "-")
-    kinds[holds(numeric)], values[holds(numeric)] = NUMBER, plain.cast(pa.float64()).to_numpy()
+    numbers = unsure[holds(numeric)]
+    kinds[numbers], values[numbers] = NUMBER, plain.cast(pa.float64()).to_numpy()
     return kinds, values
 
 
@@ -63,7 +68,11 @@ class Grid:
     cells: Cells
     verbatim: list[int]
     place: Callable[[int], str]
-    style: NumberStyle = NumberStyle()  # noqa: RUF009
+    style: NumberStyle
+
+    @property
+    def name(self) -> str:
+        return PurePath(self.where).name
 
     @cached_property
     def height(self) -> int:
@@ -76,16 +85,20 @@ class Grid:
     def column(self, position: int) -> list[str]:
         """The text of a verbatim column, '' where blank."""
         cells = self.cells.only(self.cells.columns == position)
-        texts = np.full(self.height, "", dtype=object)
-        texts[cells.rows] = cells.texts.to_numpy(zero_copy_only=False)
-        return texts.tolist()
+        return _spread(cells.texts, cells.rows, self.height)
 
     def row(self, position: int) -> list[str]:
         """The words of a row, '' for its other cells."""
         cells = self.words.only(self.words.rows == position)
-        texts = np.full(len(self.header), "", dtype=object)
-        texts[cells.columns] = cells.texts.to_numpy(zero_copy_only=False)
-        return texts.tolist()
+        return _spread(cells.texts, cells.columns, len(self.header))
+
+    def has_text_of(self, other: "Grid") -> bool:
+        """Whether the two differ in their numbers alone."""
+        return (
+            (self.header, self.height) == (other.header, other.height)
+            and all(map(np.array_equal, self.cells[:2], other.cells[:2]))
+            and self.cells.texts.equals(other.cells.texts)
+        )
 
     def numbers(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """A copy of the numbers in the rows and columns that two masks mark."""
@@ -101,3 +114,9 @@ class Grid:
             taken[filled : filled + len(part)] = part
             start, filled = start + len(block), filled + len(part)
         return taken
+
+
+def _spread(texts: pa.Array, positions: np.ndarray, length: int) -> list[str]:
+    spread = np.full(length, "", dtype=object)
+    spread[positions] = texts.to_numpy(zero_copy_only=False)
+    return spread.tolist() if pc.all(pc.string_is_ascii(texts)).as_py() else list(map(composed, spread))

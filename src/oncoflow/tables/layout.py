@@ -14,9 +14,9 @@ from typing import IO, NamedTuple
 from oncoflow.errors import InputError
 from oncoflow.notices import notify
 from oncoflow.tables import limits
-from oncoflow.tables.spelling import NumberStyle, is_word, looks_numeric, number_style
+from oncoflow.tables.spelling import NumberStyle, composed, is_word, looks_numeric, number_style
 from oncoflow.tables.streams import bounded_lines, open_bytes, plain_name
-from oncoflow.tables.vocabulary import is_feature_id
+from oncoflow.tables.vocabulary import heads_ids, is_feature_id
 from oncoflow.tables.workbook import WORKBOOK_SUFFIXES, worksheet_text
 
 _PREVIEW_LINES = 300
@@ -87,13 +87,13 @@ class Layout:
     section: Section | None
 
 
-def source_of(path: Path, worksheet: str | None = None) -> Source:
+def source_of(path: Path, worksheet: str | None, *, of_numbers: bool = False) -> Source:
     suffix = plain_name(path).suffix.lower()
     for kind, (suffixes, advice) in _OUT_OF_SCOPE.items():
         if suffix in suffixes.split():
-            raise InputError(f"{path} is not read as a table: it is named as a {kind}. {advice}")
+            raise InputError(f"{path} is not read as a table, as its suffix marks it: {kind}. {advice}")
     if suffix in WORKBOOK_SUFFIXES:
-        name, content = worksheet_text(path, worksheet)
+        name, content = worksheet_text(path, worksheet, of_numbers=of_numbers)
         return Source(path, f"{path} (worksheet {name})", content)
     return Source(path, str(path))
 
@@ -137,7 +137,7 @@ def find_layout(source: Source, *, may_lack_header: bool = False) -> Layout:
     return Layout(
         source=source,
         delimiter=delimiter,
-        header=header,
+        header=list(map(composed, header)),
         preview=below,
         skipped_lines=body_start,
         skipped_bytes=skipped_bytes + sum(len(line.encode()) for line in head[: body_start - skipped_lines]),
@@ -283,7 +283,8 @@ def _is_title(row: Record, below: list[Record]) -> bool:
 
 
 def _is_data(cells: list[str]) -> bool:
-    return is_feature_id(cells[0]) and not any(map(is_word, cells[1:]))
+    is_pair = _extent(cells) == 2 and not heads_ids(cells[0])
+    return (is_pair or is_feature_id(cells[0])) and not any(map(is_word, cells[1:]))
 
 
 def _header(cells: list[str], below: list[list[str]]) -> list[str]:

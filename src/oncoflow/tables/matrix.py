@@ -11,18 +11,17 @@ import numpy as np
 import pandas as pd
 
 from oncoflow.errors import InputError, some
-from oncoflow.notices import collect_notices, notify
+from oncoflow.notices import notify
 from oncoflow.tables import binary, formats, isatab, limits
 from oncoflow.tables.archives import is_archive, unpacked
 from oncoflow.tables.delimited import read_grid
-from oncoflow.tables.folders import data_files, sample_files
+from oncoflow.tables.folders import data_files, file_sheets, sample_files
 from oncoflow.tables.formats import Plan
 from oncoflow.tables.grid import Grid
 from oncoflow.tables.layout import GEO, MWTAB, Section, find_layout, source_of
 from oncoflow.tables.orientation import Axis, id_candidates, orient
 from oncoflow.tables.selection import select
 from oncoflow.tables.streams import plain_name
-from oncoflow.tables.vocabulary import words_of
 from oncoflow.tables.workbook import worksheet_names
 
 if TYPE_CHECKING:
@@ -30,17 +29,6 @@ if TYPE_CHECKING:
 
 _MONTH = "(?:Jan|Feb|Mar|Mrz|Mär|Apr|May|Jun|Jul|Aug|Sep|Sept|Oct|Okt|Nov|Dec|Dez)"
 _DATE = rf"\d\d?[-. ]+{_MONTH}(?:[-. ]\d+)?|{_MONTH}[- ]\d\d|\d{{4}}-\d\d-\d\d(?: 00:00:00)?|\d\d?[/.]\d\d?[/.]\d{{4}}"
-_NAME_COLUMNS = (
-    "gene name",
-    "gene symbol",
-    "symbol",
-    "hugo symbol",
-    "hgnc symbol",
-    "gene",
-    "name",
-    "description",
-)
-_PEAK_TABLE_MISSING = -99
 
 
 @dataclass(frozen=True)
@@ -87,7 +75,7 @@ def read_unchecked(
         if options.path.is_dir() or is_archive(options.path):
             with unpacked(options.path) as folder:
                 return replace(_read_folder(folder, options, known, dtype, usually), where=str(options.path))
-        return _read_file(options.path, options, known, dtype, usually)
+        return _read_file(isatab.assignment_file(options.path), options, known, dtype, usually)
     except MemoryError:
         raise InputError(
             f"{options.path} does not fit in memory. Subset it, or use a larger machine."
@@ -145,28 +133,30 @@ def _numbered(values: pd.DataFrame, where: str) -> pd.DataFrame:
 
 
 def _read_file(path: Path, options: FileOptions, known: frozenset[str], dtype: type, usually: Axis) -> Matrix:
-    path = isatab.assignment_file(path)
     grid, section = _load(path, options.worksheet, known, dtype)
-    grid.style.require_certain(grid.where)
-    plan = formats.known_format(grid, path, known)
-    if plan is None:
-        stated = options.samples_in or ("columns" if section in (GEO, MWTAB) else None)
-        peaks = formats.peak_table(path) if _has_peak_table(grid, path) else {}
-        axis, ids = orient(grid, known, stated="rows" if peaks else stated, usually=usually, name=path.name)
-        plan = _plain_plan(grid, axis, ids)
-        if peaks:
-            listed = [label if label in peaks else "" for label in plan.column_labels]
-            plan = replace(plan, column_labels=listed, names=peaks, missing_code=_PEAK_TABLE_MISSING)
-        elif section == MWTAB:
-            plan = replace(plan, numbers_repeats=True)
+    plan = formats.known_format(grid, path, known) or _plan(grid, section, path, options, known, usually)
     values = select(grid, plan, ignore=options.ignore, known=known)
     if plan.numbers_repeats:
         values = _numbered(_without_copies(values, grid.where), grid.where)
-    return Matrix(
-        values.rename(index=isatab.sample_names(path, values.index, known), copy=False),
-        plan.names,
-        grid.where,
+    samples = isatab.sample_names(path, values.index, known)
+    return Matrix(values.rename(index=samples, copy=False), plan.names, grid.where)
+
+
+def _plan(
+    grid: Grid,
+    section: Section | None,
+    path: Path,
+    options: FileOptions,
+    known: frozenset[str],
+    usually: Axis,
+) -> Plan:
+    peaks = formats.peak_table(path) if _has_peak_table(grid, path) else {}
+    by_format: Axis | None = "columns" if section in (GEO, MWTAB) else "rows" if peaks else None
+    axis, ids = orient(
+        grid, known, stated=by_format or options.samples_in, usually=usually, ignore=options.ignore
     )
+    plan = replace(formats.plain_plan(grid, axis, ids), numbers_repeats=section == MWTAB)
+    return formats.with_peaks(plan, peaks, grid) if peaks else plan
 
 
 def _has_peak_table(grid: Grid, path: Path) -> bool:
@@ -183,7 +173,8 @@ def _load(
         header = [str(name) for name in frame.columns]
         preview = frame.iloc[:20, :50].astype(str).to_numpy().tolist()
         return binary.frame_grid(frame, str(path), _verbatim(header, preview, known), dtype), None
-    layout = find_layout(source_of(path, worksheet), may_lack_header=True)
+    layout = find_layout(source_of(path, worksheet, of_numbers=True), may_lack_header=True)
+    layout.style.require_certain(layout.source.where)
     grid = read_grid(layout, _verbatim(layout.header, layout.preview, known), dtype)
     return grid, layout.section
 
@@ -193,57 +184,45 @@ def _verbatim(header: list[str], preview: list[list[str]], known: frozenset[str]
     return sorted({*named, *id_candidates(header, preview, known)}) if any(header) else [0]
 
 
-def _plain_plan(grid: Grid, samples_in: Axis, ids: int) -> Plan:
-    rows, columns, names = grid.column(ids), list(grid.header), {}
-    columns[ids] = ""
-    for at in range(ids + 1, len(columns)):
-        if (
-            not columns[at]
-            and not np.isnan(grid.numbers(np.ones(grid.height, bool), np.arange(len(columns)) == at)).all()
-        ):
-            raise InputError(
-                f"{grid.where}: column {at + 1} holds numbers but has no name. Name it, or delete it."
-            )
-    if samples_in == "columns":
-        columns = formats.with_detection_owners(columns)
-        described = {words_of(columns[at]): at for at in grid.verbatim}
-        for at in [described[name] for name in _NAME_COLUMNS if name in described][:1]:
-            names = {label: name for label, name in zip(rows, grid.column(at), strict=True) if name != "NA"}
-    if grid.style.decimal == ",":
-        # Chemical shifts are labels, but a spreadsheet respells them with the other numbers.
-        features = columns if samples_in == "rows" else rows
-        features[:] = [grid.style.respelled(label) if "," in label else label for label in features]
-    return Plan(samples_in, rows, columns, names)
-
-
 def _read_folder(
     folder: Path, options: FileOptions, known: frozenset[str], dtype: type, usually: Axis
 ) -> Matrix:
     if isatab.is_study(folder):
-        return _read_file(folder, options, known, dtype, usually)
+        return _read_file(isatab.assignment_file(folder), options, known, dtype, usually)
     found = data_files(folder, "*")
-    if len(found) == 1 and options.file_sheet is None and found[0].parent == folder:
+    if len(found) == 1 and not file_sheets(folder, options):
         return _read_file(found[0], options, known, dtype, usually)
     files = sample_files(folder, options, known, pattern="*")
-    each = options.model_copy(update={"samples_in": "columns"})
-    features, names = pd.Index([]), {}
-    numbers = np.empty((0, 0), dtype)
-    for row, path in enumerate(files.values()):
-        with collect_notices() as notices:
-            matrix = _read_file(path, each, frozenset(), dtype, usually)
-        if len(matrix.values) != 1:
-            raise InputError(
-                f"{path} has {len(matrix.values)} columns of values, but each file of a folder must hold one "
-                "sample. Move it out of the folder, or name it as the layer's `path`."
-            )
-        if row == 0:
-            features, names = matrix.values.columns, matrix.names
-            limits.check_shape(options.path, len(features), len(files))
-            numbers = np.empty((len(files), len(features)), dtype)
-            for notice in notices:
-                notify(notice)
-        numbers[row] = _aligned(matrix, features, first=next(iter(files.values())))
-    return Matrix(pd.DataFrame(numbers, index=list(files), columns=features, copy=False), names, str(folder))
+    first, *others = files.values()
+    grid, matrix, column = _one_sample(first, options, dtype)
+    features = matrix.values.columns
+    limits.check_shape(options.path, len(features), len(files))
+    numbers = np.empty((len(files), len(features)), dtype)
+    numbers[0] = matrix.values.to_numpy()[0]
+    for row, path in enumerate(others, start=1):
+        other, _ = _load(path, options.worksheet, frozenset(), dtype)
+        # The files of a download differ in their numbers alone, so the first one's ids serve for all.
+        if len(features) == grid.height and other.has_text_of(grid):
+            numbers[row] = other.numbers(np.ones(grid.height, bool), column)[:, 0]
+        else:
+            numbers[row] = _aligned(_one_sample(path, options, dtype)[1], features, first=first)
+    values = pd.DataFrame(numbers, index=list(files), columns=features, copy=False)
+    return Matrix(values, matrix.names, str(folder))
+
+
+def _one_sample(path: Path, options: FileOptions, dtype: type) -> tuple[Grid, Matrix, np.ndarray]:
+    """A file of a folder: its grid, its values, and a mask for the column that they are in."""
+    grid, _ = _load(path, options.worksheet, frozenset(), dtype)
+    plan = formats.known_format(grid, path, ()) or formats.plain_plan(
+        grid, *orient(grid, (), stated="columns", usually="columns", ignore=())
+    )
+    values = select(grid, plan, ignore=options.ignore, known=())
+    if len(values) != 1:
+        raise InputError(
+            f"{path} has {len(values)} columns of values, but each file of a folder must hold one sample. "
+            "Move it out of the folder, or name it as the layer's `path`."
+        )
+    return grid, Matrix(values, plan.names, grid.where), np.array(plan.column_labels) == values.index[0]
 
 
 def _aligned(matrix: Matrix, features: pd.Index, *, first: Path) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -11,13 +12,14 @@ from oncoflow.notices import notify
 from oncoflow.tables import vocabulary
 from oncoflow.tables.grid import Grid
 from oncoflow.tables.sample_ids import loosely
-from oncoflow.tables.spelling import is_word
+from oncoflow.tables.spelling import is_units, is_word
 
 Axis = Literal["rows", "columns"]
 
 _MOST_CANDIDATES = 40
-# More rows than any cohort has samples: further ones say nothing new about an axis.
-_MOST_LABELS = 20_000
+# Damaged ids are looked for in a spread of labels; exact ones in all.
+_MOST_LABELS = 5_000
+_ROW_NUMBER_NAMES = ("", "idx", "index", "row", "no", "x", "unnamed 0")
 
 
 def id_candidates(
@@ -29,7 +31,7 @@ def id_candidates(
 
     def could(at: int) -> bool:
         cells = [row[at] for row in preview[:50] if at < len(row)]
-        if at == 0 or vocabulary.heads_features(header[at]) or vocabulary.describes_samples(header[at]):
+        if at == 0 or vocabulary.heads_features(header[at]) or vocabulary.names_a_code(header[at]):
             return True
         return header[at] not in known and (
             2 * sum(map(is_word, cells)) > len(cells) or not known.isdisjoint(cells)
@@ -39,62 +41,72 @@ def id_candidates(
 
 
 def orient(
-    grid: Grid, known: Collection[str], *, stated: Axis | None, usually: Axis, name: str
+    grid: Grid, known: Collection[str], *, stated: Axis | None, usually: Axis, ignore: Collection[str]
 ) -> tuple[Axis, int]:
     """The axis of the samples, and the column that holds the ids of the rows."""
-    columns = {at: grid.column(at) for at in grid.verbatim}
-    columns = {at: labels for at, labels in columns.items() if any(labels)} or {0: columns[0]}
-    exact, loose = set(known), set(map(loosely, known))
-
-    def matches(labels: Sequence[str]) -> tuple[int, int]:
-        if not known:
-            return 0, 0
-        spread = set(labels[:: 1 + len(labels) // _MOST_LABELS])
-        equal = len(exact.intersection(labels))
-        return max(equal, sum(loosely(label) in loose for label in spread if label)), equal
-
-    across = 0 if stated == "rows" else matches(grid.header[1:])[0]
+    columns = {at: labels for at in grid.verbatim if any(labels := grid.column(at))}
+    if 0 not in columns and not any(map(_is_distinct, columns.values())):
+        raise InputError(f"{grid.where} has no ids for its rows. Put them in the first column.")
+    matches = partial(_matches, exact=set(known), loose=set(map(loosely, known)))
+    across = (0, 0) if stated == "rows" else matches(grid.header[1:])
     # Counts can equal numeric ids by chance, but then they repeat.
     down = {
-        at: matches(labels)
+        at: (*matches(labels), grid.header[at] not in ignore, *_rank(grid.header[at], labels, "rows"))
         for at, labels in columns.items()
-        if stated != "columns" and (at == 0 or 2 * len(set(labels)) > len(labels))
+        if known and stated != "columns" and (at == 0 or _is_distinct(labels))
     }
-    best = max(down, key=lambda at: (down[at], *_rank(grid.header[at], columns[at], "rows")), default=None)
-    found = 0 if best is None else down[best][0]
-    axis = stated or _by_matches(grid, across, found)
+    best = max(down, key=down.__getitem__, default=0)
+    found = down[best][0] if down else 0
+    axis = stated or _by_matches(grid, across[0], found)
     if axis is None:
         axis, reason = _by_labels(grid, columns) or (usually, "that is usual for this assay")
-        notify(f"{name}: samples were taken to be in {axis}, as {reason}; `samples_in` overrides that.")
-    if axis == "rows" and best is not None and found:
-        return axis, best
-    return axis, max(columns, key=lambda at: _rank(grid.header[at], columns[at], axis))
+        notify(f"{grid.name}: samples were taken to be in {axis}, as {reason}; `samples_in` overrides that.")
+    if axis == "columns" or not found:
+        return axis, max(columns, key=lambda at: _rank(grid.header[at], columns[at], axis))
+    if rivals := [grid.header[at] for at in down if down[at] == down[best] and columns[at] != columns[best]]:
+        raise InputError(
+            f"{grid.where}: the columns {grid.header[best]!r} and {rivals[0]!r} both hold the sheet's sample "
+            "ids, in different rows. List the one that is not the id under `ignore`."
+        )
+    return axis, best
+
+
+def _matches(labels: Sequence[str], *, exact: set[str], loose: set[str]) -> tuple[int, int]:
+    """How many labels are known ids, allowing for the usual damage, and how many are so exactly."""
+    spread = set(labels[:: 1 + len(labels) // _MOST_LABELS]) if loose else ()
+    equal = len(exact.intersection(labels))
+    return max(equal, sum(loosely(label) in loose for label in spread if label)), equal
+
+
+def _is_distinct(labels: Sequence[str]) -> bool:
+    some = _some(labels)
+    return 2 * len(set(some)) > len(some)
 
 
 def _by_matches(grid: Grid, across: int, down: int) -> Axis | None:
-    if across > 2 * down:
+    """Samples numbered 1, 2, 3 also turn up among Entrez ids, but there they are a small share."""
+    if not across and not down:
+        return None
+    share_across, share_down = across / max(len(grid.header) - 1, 1), down / grid.height
+    if across > 2 * down or (down <= 2 * across and share_across > 4 * share_down):
         return "columns"
-    if down > 2 * across:
+    if down > 2 * across or share_down > 4 * share_across:
         return "rows"
-    if across:
-        raise InputError(
-            f"{grid.where}: both the header and a column hold the sheet's sample ids. "
-            "Set `samples_in` to rows or columns."
-        )
-    return None
+    raise InputError(
+        f"{grid.where}: both the header and a column hold the sheet's sample ids. "
+        "Set `samples_in` to rows or columns."
+    )
 
 
 def _rank(name: str, labels: Sequence[str], samples_in: Axis) -> tuple[bool, ...]:
     """How well a column would name the rows; of equals, the first is taken."""
-    some = _some(labels)
-    counter = list(labels[:20]) in ([str(at + start) for at in range(len(labels[:20]))] for start in (0, 1))
-    counter = counter and vocabulary.words_of(name) in ("", "idx", "index", "row", "no", "x", "unnamed 0")
-    distinct = 2 * len(set(some)) > len(some)
-    if samples_in == "rows":
-        unique = len(set(labels)) == len(labels)
-        about_sample = vocabulary.heads_samples(name)
-        return not counter, distinct, about_sample and unique, about_sample and "sample" in name.lower()
-    return not counter, distinct, _share(vocabulary.is_feature_id, some) > 0.5
+    top = list(labels[:20])
+    counts_rows = top in ([str(at + start) for at in range(len(top))] for start in (0, 1))
+    plausible = not (counts_rows and vocabulary.words_of(name) in _ROW_NUMBER_NAMES), _is_distinct(labels)
+    if samples_in == "columns":
+        return *plausible, _share(vocabulary.is_feature_id, _some(labels)) > 0.5
+    names_samples = vocabulary.heads_samples(name) and len(set(labels)) == len(labels)
+    return *plausible, names_samples, names_samples and "sample" in name.lower()
 
 
 def _some(labels: Sequence[str]) -> list[str]:
@@ -121,9 +133,8 @@ def _by_labels(grid: Grid, columns: dict[int, list[str]]) -> tuple[Axis, str] | 
     corner = grid.header[first]
     if vocabulary.heads_features(corner):
         return "columns", f"the first column is named {corner!r}"
-    if vocabulary.heads_labels(columns[first][0]) or 2 * np.count_nonzero(grid.words.rows == 0) > len(
-        grid.header
-    ) + len(columns):
+    is_text_row = 2 * np.count_nonzero(grid.words.rows == 0) > len(grid.header) + len(columns)
+    if vocabulary.heads_labels(columns[first][0]) or (is_text_row and not is_units(columns[first][0])):
         return "columns", "the first row holds their classes"
     if any(vocabulary.heads_labels(grid.header[at]) for at in columns if at != first):
         return "rows", "a column holds their classes"

@@ -150,7 +150,7 @@ def _split(
                         return row, kept, shapes[row, 0], OPEN_QUOTE
                     byte = data[at]
                     at += 1
-                    ends_line = byte == _NEWLINE or byte == _RETURN  # noqa: SIM109
+                    ends_line = byte == _NEWLINE or byte == _RETURN
                     if not quoted and (ends_line or byte == delimiter):
                         break
                     if quoted and byte == _QUOTE:

@@ -1,8 +1,7 @@
 """Telling a grid's measurements from the labels, ids and notes around them."""
 
 import re
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Callable, Collection
 
 import numpy as np
 import pandas as pd
@@ -14,80 +13,90 @@ from oncoflow.notices import notify
 from oncoflow.tables import vocabulary
 from oncoflow.tables.formats import Plan
 from oncoflow.tables.grid import UNDETECTED, Grid
-from oncoflow.tables.spelling import PLAIN_NUMBER, looks_numeric
+from oncoflow.tables.spelling import looks_numeric
 
 
 def select(grid: Grid, plan: Plan, *, ignore: Collection[str], known: Collection[str]) -> pd.DataFrame:
     """Samples by features. Whatever else the grid holds is left out with a notice, or refused."""
-    name, by_rows = Path(grid.where).name, plan.samples_in == "rows"
     row_labels, column_labels = np.array(plan.row_labels, object), np.array(plan.column_labels, object)
     planned_rows, planned_columns = np.ones(grid.height, bool), column_labels != ""
     planned_rows[list(plan.skipped_rows)] = False
     rows, columns = planned_rows & (row_labels != "") & (row_labels != "NA"), planned_columns.copy()
-    samples, features = (rows, columns) if by_rows else (columns, rows)
-    sample_labels, feature_labels = (row_labels, column_labels) if by_rows else (column_labels, row_labels)
-    is_known = pd.Index(sample_labels).isin(known)
-
-    features &= ~_metadata_by_name(feature_labels, ignore)
-    if not by_rows:
-        samples &= is_known | [
-            not (vocabulary.describes_features(label) or label in ignore) for label in column_labels
+    # A known sample is never taken for a note: words in it are faults, and are reported.
+    if plan.samples_in == "rows":
+        rows &= [label in known or not vocabulary.is_summary(label) for label in row_labels]
+        columns &= ~_metadata(column_labels, ignore, lambda named: grid.numbers(rows, named))
+        columns &= ~_mostly_words(grid, rows, columns, along="columns")
+        rows &= ~_mostly_words(grid, rows, columns, along="rows") | pd.Index(row_labels).isin(known)
+        columns &= ~_recoded_labels(grid, rows, columns)
+    else:
+        is_known = pd.Index(column_labels).isin(known)
+        columns &= is_known | [
+            not (vocabulary.describes_features(name) or name in ignore) for name in column_labels
         ]
-    # A known sample is never taken for a note: words in it are faults, and are reported below.
-    columns &= ~_mostly_words(grid, rows, columns, along="columns") | (False if by_rows else is_known)
-    rows &= ~_mostly_words(grid, rows, columns, along="rows") | (is_known if by_rows else False)
+        rows &= ~_metadata(row_labels, ignore, lambda named: grid.numbers(named, columns).T)
+        columns &= ~_mostly_words(grid, rows, columns, along="columns") | is_known
+        rows &= ~_mostly_words(grid, rows, columns, along="rows")
     if not rows.any() or not columns.any():
         raise _no_measurements(grid)
     _refuse_words(grid, rows, columns, plan)
-    if by_rows:
-        columns &= ~_recoded_labels(grid, rows, columns)
-
-    numbers = grid.numbers(rows, columns)
-    if plan.missing_code is not None and (coded := numbers == plan.missing_code).any():
-        numbers[coded] = np.nan
-        notify(
-            f"{name}: {coded.sum()} values of {plan.missing_code:g} were read as missing, as the format has it."
-        )
-    undetected = grid.cells.only(grid.cells.kinds == UNDETECTED)
-    if count := np.count_nonzero(rows[undetected.rows] & columns[undetected.columns]):
-        notify(f"{name}: {count} cells such as {undetected.texts[0].as_py()!r} were read as missing.")
-    for axis, labels in (
-        ("rows", row_labels[planned_rows & ~rows]),
-        ("columns", column_labels[planned_columns & ~columns]),
-    ):
+    left_out = {
+        "rows": row_labels[planned_rows & ~rows],
+        "columns": column_labels[planned_columns & ~columns],
+    }
+    for axis, labels in left_out.items():
         if len(labels):
             listed = some((label or "(no id)" for label in labels), limit=12)
-            notify(f"{name}: {len(labels)} {axis} hold no measurements and were left out: {listed}.")
+            notify(f"{grid.name}: left out these {axis}, as they are not measurements: {listed}.")
+    numbers = _measurements(grid, rows, columns, plan.missing_code)
     values = pd.DataFrame(numbers, index=row_labels[rows], columns=column_labels[columns], copy=False)
-    return _checked_samples(values if by_rows else values.T, grid.where)
+    return _checked_samples(values if plan.samples_in == "rows" else values.T, grid)
 
 
-def _metadata_by_name(labels: np.ndarray, ignore: Collection[str]) -> np.ndarray:
-    folded = pa.array([name.lower() for name in ignore], pa.string())
+def _measurements(
+    grid: Grid, rows: np.ndarray, columns: np.ndarray, missing_code: float | None
+) -> np.ndarray:
+    numbers = grid.numbers(rows, columns)
+    if missing_code is not None and (coded := numbers == missing_code).any():
+        numbers[coded] = np.nan
+        notify(f"{grid.name}: {coded.sum()} values of {missing_code:g} were read as missing.")
+    cells = grid.cells.only(grid.cells.kinds == UNDETECTED)
+    if len(undetected := cells.only(rows[cells.rows] & columns[cells.columns]).texts):
+        notify(
+            f"{grid.name}: {len(undetected)} cells such as {undetected[0].as_py()!r} were read as missing."
+        )
+    return numbers
+
+
+def _metadata(
+    labels: np.ndarray, ignore: Collection[str], numbers_of: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Which would-be features are named as facts about the samples. `numbers_of` gives a column for each."""
     texts = pa.array(labels, pa.string())
-    # Ignoring 'set' must not take the gene SET, so other cases count only for labels that are not capitals.
-    found = pc.or_(
-        pc.is_in(texts, pa.array(list(ignore), pa.string())),
-        pc.and_not(pc.is_in(pc.utf8_lower(texts), folded), pc.utf8_is_upper(texts)),
-    ).to_numpy(zero_copy_only=False)
-    for at in np.flatnonzero(~pc.match_substring_regex(texts, "[0-9]").to_numpy(zero_copy_only=False)):
+    found = pc.is_in(texts, pa.array([*ignore, "Unnamed: 0"], pa.string())).to_numpy(zero_copy_only=False)
+    folded, coded = {name.lower() for name in ignore}, np.zeros(len(labels), bool)
+    has_digit = _fits(texts, "[0-9]")
+    for at in np.flatnonzero(~has_digit):
+        # Ignoring 'set' must not take the gene SET.
+        found[at] |= labels[at].lower() in folded and not labels[at].isupper()
         found[at] |= vocabulary.describes_samples(labels[at])
-    found |= pc.starts_with(texts, "Unnamed: ").to_numpy(zero_copy_only=False)
+        coded[at] = vocabulary.names_a_code(labels[at])
+    # Codes are whole numbers, which a 'tissue factor' or an 'acetyl group' is not.
+    found[coded] |= ~(np.modf(numbers_of(coded))[0] > 0).any(axis=0)
     # In a spectrum every measurement is headed by a number.
-    is_number = pc.match_substring_regex(texts, f"^{PLAIN_NUMBER}$").to_numpy(zero_copy_only=False)
-    if is_number.mean() > 0.8 and sum(map(vocabulary.is_chemical_shift, labels[is_number][:50])) > 25:
-        found |= ~is_number
+    if np.mean([vocabulary.is_chemical_shift(label) for label in labels[:: 1 + len(labels) // 100]]) > 0.8:
+        found |= ~has_digit
     return found
+
+
+def _fits(texts: pa.Array, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
 
 
 def _mostly_words(grid: Grid, rows: np.ndarray, columns: np.ndarray, *, along: str) -> np.ndarray:
     """Which rows, or columns, hold more words than numbers. Misspelt numbers count as neither."""
     words = grid.words.only(rows[grid.words.rows] & columns[grid.words.columns])
-    words = words.only(
-        ~pc.match_substring_regex(words.texts, r"^[<>~]? ?-?[0-9][0-9.,]* ?%?$").to_numpy(
-            zero_copy_only=False
-        )
-    )
+    words = words.only(~_fits(words.texts, r"^[<>~(]? ?-?[0-9][0-9.,]*[)-]?$"))
     if along == "rows":
         counts = np.bincount(words.rows, minlength=len(rows))
         numbers = grid.numbers(counts > 0, columns)
@@ -150,19 +159,20 @@ def _recoded_labels(grid: Grid, rows: np.ndarray, columns: np.ndarray) -> np.nda
     return recoded
 
 
-def _checked_samples(values: pd.DataFrame, where: str) -> pd.DataFrame:
+def _checked_samples(values: pd.DataFrame, grid: Grid) -> pd.DataFrame:
     numbers = values.to_numpy()
     empty = np.isnan(numbers[:, :100]).all(axis=1)
     empty[empty] = np.isnan(numbers[empty]).all(axis=1)
     if empty.all():
-        raise InputError(f"{where} holds no numbers. If its cells are formulas, open it and save it again.")
-    if empty.any():
-        notify(f"{Path(where).name}: left out, having no values: {some(values.index[empty], 12)}.")
-        values = values[~empty]
-    index = values.index
-    if index.has_duplicates:
         raise InputError(
-            f"{where}: the sample id {some(index[index.duplicated()].unique())} occurs more than once. Give "
-            "replicates their own ids, with one `patient` in the sheet, or remove the copies."
+            f"{grid.where} holds no numbers. If its cells are formulas, open it and save it again."
+        )
+    if empty.any():
+        notify(f"{grid.name}: left out, having no values: {some(values.index[empty], 12)}.")
+        values = values[~empty]
+    if values.index.has_duplicates:
+        raise InputError(
+            f"{grid.where}: the sample id {some(values.index[values.index.duplicated()].unique())} occurs more "
+            "than once. Give replicates their own ids, with one `patient` in the sheet, or remove the copies."
         )
     return values

@@ -22,9 +22,12 @@ from oncoflow.tables.layout import (
     section_of,
     source_of,
 )
-from oncoflow.tables.spelling import is_word, looks_numeric
+from oncoflow.tables.spelling import is_units, is_word, looks_numeric
 from oncoflow.tables.streams import plain_name
 from oncoflow.tables.text_table import laid_out_table, read_text_table, text_frame
+
+_EDGE_COLUMNS = 500
+_FOOT_ROWS = 3
 
 
 def read_sheet(path: str | Path, *, worksheet: str | None = None) -> pd.DataFrame:
@@ -47,7 +50,7 @@ def read_sheet(path: str | Path, *, worksheet: str | None = None) -> pd.DataFram
             (row + [""] * len(layout.header))[: len(layout.header)] for row in [layout.header, *label_rows]
         ]
         return text_frame([row[0] for row in rows], list(zip(*rows, strict=True))[1:], layout.style)
-    sheet = laid_out_table(layout)
+    sheet = _without_asides(laid_out_table(layout, _kept_columns(layout).__contains__), path)
     if "Sample Name" in sheet:
         sheet = sheet.loc[:, ~sheet.columns.str.startswith(("Term Source REF", "Term Accession Number"))]
     if {"Sentrix_ID", "Sentrix_Position"} <= set(sheet) and "Basename" not in sheet:
@@ -56,12 +59,36 @@ def read_sheet(path: str | Path, *, worksheet: str | None = None) -> pd.DataFram
     return _one_row_per_sample(sheet, path) if gdc_columns(sheet) else sheet
 
 
+def _kept_columns(layout: Layout) -> set[str]:
+    """All of a sheet's columns; of a wide data file's, those near either edge and those that hold words."""
+    header = layout.header
+    worded = [
+        name for row in layout.preview[:3] for name, cell in zip(header, row, strict=False) if is_word(cell)
+    ]
+    return {*header[:_EDGE_COLUMNS], *header[-_EDGE_COLUMNS:], *worded}
+
+
+def _without_asides(sheet: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Without a row of units under the header, and rows of totals."""
+    is_aside = sheet.iloc[:, 0].map(vocabulary.is_summary, na_action="ignore").eq(True).to_numpy(copy=True)
+    is_aside[:-_FOOT_ROWS] = False
+    top = sheet.iloc[0].dropna()
+    is_aside[0] = (
+        len(sheet) > 1
+        and len(top) > 0
+        and (all(map(is_units, top)) or top.iloc[0].lower() in ("unit", "units"))
+    )
+    if is_aside.any():
+        notify(f"{path.name}: skipped {is_aside.sum()} row(s) of units or totals.")
+    return sheet[~is_aside].reset_index(drop=True)
+
+
 def _label_rows(layout: Layout) -> list[list[str]]:
     """The rows of classes under the header of a matrix with samples in columns, as MetaboAnalyst has it."""
 
     def is_labels(row: list[str]) -> bool:
-        named = bool(row[0]) and vocabulary.describes_samples(row[0])
-        return named or 2 * sum(map(is_word, row[1:200])) > len(row[1:200])
+        named = vocabulary.names_a_code(row[0]) or vocabulary.describes_samples(row[0])
+        return not is_units(row[0]) and (named or 2 * sum(map(is_word, row[1:200])) > len(row[1:200]))
 
     labels = list(takewhile(is_labels, layout.preview))
     below = [cell for row in layout.preview[len(labels) :] for cell in row[1:200]]

@@ -1,6 +1,7 @@
 """How numbers and missing values are spelled."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -19,9 +20,23 @@ BELOW_DETECTION = frozenset(
     {"nd", "n.d.", "n.d", "n/f", "bdl", "blq", "bql", "<lod", "< lod", "<loq", "< loq", "<lloq"}
 )
 
-PLAIN_NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _NUMBER_LIKE = re.compile(r"[+\-\u2212]?[.,]?[0-9][0-9.,' \u00a0\u202f]*(?:[eE][+-]?[0-9]+)?")
 _SPACERS = " '\u00a0\u202f\u2019"
+
+
+def composed(text: str) -> str:
+    """One spelling for an accented letter, which macOS may store as two characters."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def is_note(first_cell: str) -> bool:
+    """Whether a row with nothing but this cell is a remark. A word or two could be an id."""
+    return first_cell.count(" ") >= 2 or first_cell.startswith(("#", "```")) or ": " in first_cell
+
+
+def is_units(first_cell: str) -> bool:
+    """Whether a row of text under the header, which starts so, gives units rather than classes."""
+    return re.fullmatch(r"(?i)(units?|[(\[].*[)\]])?", first_cell) is not None
 
 
 def looks_numeric(cell: str) -> bool:
@@ -61,7 +76,7 @@ class NumberStyle:
         if self.doubt:
             raise InputError(
                 f"{where}: {self.doubt!r} could have a decimal mark or a thousands separator, and no other "
-                "number settles it. Save the table with decimal points and without thousands separators."
+                "number settles it. Save it comma-separated, with decimal points and no thousands separators."
             )
 
 
@@ -79,17 +94,16 @@ def number_style(cells: Iterable[str], delimiter: str) -> NumberStyle:
             votes[last] += 1
         elif re.fullmatch(r"[1-9][0-9]{0,2}(?:[.,][0-9]{3})+", number):
             votes["," if last == "." else "."] += 1
+    # Grouping would have reached these too.
+    ungrouped = any(re.match("[0-9]{4}", number) for number in numbers)
     if any(votes.values()):
         decimal = max(votes, key=votes.__getitem__)
         other = "," if decimal == "." else "."
         # A table that shows both decimal marks gives no ground to take either for a separator.
-        return NumberStyle(decimal, _SPACERS + ("" if votes[other] else other))
-    native = "," if delimiter == ";" else "."
-    foreign = either.get("." if native == "," else ",")
-    if foreign is None:
+        groupers = _SPACERS + ("" if votes[other] else other)
+        grouped = any(other in number and number.count(",") + number.count(".") > 1 for number in numbers)
+        return NumberStyle(decimal, groupers, either.get(other) if ungrouped and not grouped else None)
+    native, foreign = (",", ".") if delimiter == ";" else (".", ",")
+    if foreign not in either:
         return NumberStyle(native if either else ".")
-    # Grouping would have reached every long number, and would leave some short ones without a mark.
-    whole = [number for number in numbers if number.isdigit()]
-    if len(either) == 1 and (not whole or any(len(number) > 3 for number in whole)):
-        return NumberStyle(next(iter(either)))
-    return NumberStyle(doubt=foreign)
+    return NumberStyle(foreign) if ungrouped and len(either) == 1 else NumberStyle(doubt=either[foreign])

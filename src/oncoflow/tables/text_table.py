@@ -14,7 +14,7 @@ from oncoflow.errors import InputError
 from oncoflow.notices import notify
 from oncoflow.tables import binary, limits
 from oncoflow.tables.layout import Layout, find_layout, marks, open_quote, records, source_of, uneven_row
-from oncoflow.tables.spelling import MISSING, NO_MEASUREMENT, NumberStyle, looks_numeric
+from oncoflow.tables.spelling import MISSING, NO_MEASUREMENT, NumberStyle, composed, is_note, looks_numeric
 from oncoflow.tables.streams import plain_name
 
 
@@ -29,23 +29,27 @@ def read_text_table(
         typed = binary.read_parquet(path, most_cells=limits.SHEET_CELLS)
     else:
         return laid_out_table(find_layout(source_of(path, worksheet)), keep)
-    columns = [binary.as_text(column) for _, column in typed.items()]  # noqa: PERF102
+    columns = [binary.as_text(column) for _, column in typed.items()]
     return text_frame([str(name).strip() for name in typed.columns], list(zip(*columns, strict=True)))
 
 
 def laid_out_table(layout: Layout, keep: Callable[[str], bool] | None = None) -> pd.DataFrame:
     chosen = [at for at, name in enumerate(layout.header) if keep is None or keep(name) or at == 0]
-    pick = itemgetter(*chosen) if len(chosen) > 1 else lambda cells: cells[:1]
-    most = min(limits.SHEET_ROWS, limits.SHEET_CELLS // len(chosen))
+    pick = itemgetter(*chosen) if len(chosen) > 1 else itemgetter(slice(1))
+    most = limits.SHEET_CELLS // len(chosen)
     rows = list(map(pick, islice(_rows(layout), most + 1)))
     if len(rows) > most:
-        raise InputError(
-            f"{layout.source.where} is past the limit for a sheet or annotation ({limits.SHEET_ROWS:,} rows, "
-            f"{limits.SHEET_CELLS:,} cells). If it is the data file, put the labels in a file of their own."
-        )
+        raise _too_large(layout)
     if not rows:
         raise InputError(f"{layout.source.where} has a header but no rows.")
     return text_frame([layout.header[at] for at in chosen], rows, layout.style)
+
+
+def _too_large(layout: Layout) -> InputError:
+    return InputError(
+        f"{layout.source.where} is past the limit for a sheet or annotation ({limits.SHEET_LINES:,} lines, "
+        f"{limits.SHEET_CELLS:,} cells). If it is the data file, put the labels in a file of their own."
+    )
 
 
 def _rows(layout: Layout) -> Iterator[list[str]]:
@@ -53,7 +57,7 @@ def _rows(layout: Layout) -> Iterator[list[str]]:
     source, section, header = layout.source, layout.section, layout.header
     width, notes, padded, cut = len(header), [], [], None
     with source.lines() as all_lines:
-        lines: Iterator[str] = islice(all_lines, layout.skipped_lines, None)
+        lines: Iterator[str] = islice(all_lines, layout.skipped_lines, limits.SHEET_LINES)
         if section:
             lines = takewhile(lambda line: not marks(section.end, line), lines)
         for cells, first, last in records(lines, layout.delimiter, source, layout.skipped_lines):
@@ -71,6 +75,8 @@ def _rows(layout: Layout) -> Iterator[list[str]]:
                 padded.append(first)
                 cells += [""] * (width - len(cells))
             yield cells
+        if not section and next(all_lines, None):
+            raise _too_large(layout)
     # Some programs leave off empty last cells. Where only the last row is short, the file was cut.
     if cut and len(padded) == 1 and not _ends_with_line_end(layout):
         raise cut
@@ -87,7 +93,7 @@ def _rows(layout: Layout) -> Iterator[list[str]]:
 def _is_note(cells: list[str], width: int) -> bool:
     if cells[0].startswith("#") and (len(cells) < width or cells[0].startswith("# ")):
         return True
-    return not any(cells[1:]) and cells[0].count(" ") >= 2
+    return not any(cells[1:]) and is_note(cells[0])
 
 
 def _ends_with_line_end(layout: Layout) -> bool:
@@ -118,7 +124,14 @@ def _tidy(column: np.ndarray, style: NumberStyle | None) -> None:
     doubtful = {cell for cell in distinct if len(cell) < 17 and cell.lower() in NO_MEASUREMENT}
     others = distinct - doubtful
     numeric = bool(others) and all(map(looks_numeric, others))
-    changes: dict[str, object] = {cell: np.nan for cell in doubtful if numeric or cell.lower() in MISSING}
+    # Beside a + or an ER+, a dash is the other class.
+    is_sign = "-" in doubtful and any("+" in cell for cell in others)
+    changes: dict[str, object] = {cell: composed(cell) for cell in others if not cell.isascii()}
+    changes |= {
+        cell: np.nan
+        for cell in doubtful
+        if numeric or cell.lower() in MISSING or (cell == "-" and not is_sign)
+    }
     if numeric and style and any("," in cell for cell in others):
         changes |= {cell: style.respelled(cell) for cell in others}
     if changes:

@@ -21,18 +21,25 @@ _FEATURE_HEADING = re.compile(
     r"|mirna|mir|transcript|protein|peak|variable|symbol|ilmn|target)( ?(id|name|symbol))?"
     r"|ensembl( id)?|id ref|composite element ref|ppm|bin|bin range ppm|chemical shift"
 )
-_LABEL = r"(class|label|group|factor|condition|diagnosis|disease|outcome|phenotype|status|response|target|subtype)(e?s)?"
-_ABOUT_SAMPLE = re.compile(
-    rf"(.* )?({_LABEL}|id|batch|plate|cohort|split|fold|age|sex|gender|bmi|stage|grade|survival)( (code|num|number|no))?"
+_LABEL = (
+    r"(class|label|group|factor|condition|diagnosis|disease|outcome|phenotype|status|response|target"
+    r"|subtype)(e?s)?"
+)
+_SUMMARY = r"(grand )?totals?|sum|mean|average|median"
+_SAMPLE_CODE = re.compile(
+    rf"(.* )?({_LABEL}|id|batch|plate|cohort|split|fold|sex|gender|stage|grade)( (code|num|number|no))?"
     r"|(.* )?id .*|(sample|patient|subject|run|injection|acquisition|case)( ?(id|name|no|number|order|type))?"
-    r"|(age|is|has|days to|survival|os|pfs|dfs) .*|idx|index|row|no|order|y|yvec|os|pfs|event|time|date|year|site"
-    r"|type|cent(er|re)|hospital|replicate|smoker|smoking|treatment|tumou?r|cancer|qc|total|sum|mean|average"
+    r"|(is|has) .*|idx|index|row|no|order|y|yvec|event|date|year|site|type|cent(er|re)|hospital|replicate"
+    r"|smoker|smoking|treatment|tumou?r|cancer|qc|"
+)
+_SAMPLE_QUANTITY = re.compile(
+    rf"(age|bmi|survival|os|pfs|dfs|days to|follow up)( .*)?|(patient|subject) age|time|{_SUMMARY}"
 )
 _ABOUT_FEATURE = re.compile(
     r"(.* )?id|idx|index|row|no|chr|chrom|chromosome|(chrom )?(start|end)|pos|position|mapinfo|strand"
     r"|(gene |effective )?length|entrez|genomic coordinate|(row |average )?(m ?z|rt|retention (time|index))( .*)?"
     r"|mz(min|max|med)|rt(min|max|med)|npeaks|ri|(exact |neutral |molecular )?(mass|weight)|charge|ppm|pubchem|kegg"
-    r"|total|sum|mean|average"
+    rf"|{_SUMMARY}|"
 )
 
 
@@ -70,16 +77,30 @@ def heads_labels(name: str) -> bool:
     return re.fullmatch(_LABEL, words_of(name)) is not None
 
 
+def heads_ids(name: str) -> bool:
+    return words_of(name) in ("", "id", "name") or heads_samples(name) or heads_features(name)
+
+
+def is_summary(label: str) -> bool:
+    """Whether a label is that of a spreadsheet's row of totals or means."""
+    return re.fullmatch(f"(?i)({_SUMMARY}):?", label) is not None
+
+
+def names_a_code(name: str) -> bool:
+    """Whether whole numbers under this name would be a sample's class, batch or id."""
+    return _is_plain(name) and _SAMPLE_CODE.fullmatch(words_of(name)) is not None
+
+
 def describes_samples(name: str) -> bool:
-    """Whether numbers under this name are facts about each sample, such as its batch, and no measurement."""
-    return _is_plain(name) and (name in ("", "#") or _ABOUT_SAMPLE.fullmatch(words_of(name)) is not None)
+    """Whether any numbers under this name would be facts about each sample, such as its age."""
+    return _is_plain(name) and _SAMPLE_QUANTITY.fullmatch(words_of(name)) is not None
 
 
 def describes_features(name: str) -> bool:
     """Whether numbers under this name are facts about each feature, such as its length, and no sample."""
-    return _is_plain(name) and (name in ("", "#") or _ABOUT_FEATURE.fullmatch(words_of(name)) is not None)
+    return _is_plain(name) and _ABOUT_FEATURE.fullmatch(words_of(name)) is not None
 
 
 def _is_plain(name: str) -> bool:
-    # A digit marks one of a series, such as the gene ID1, except in the column that pandas calls Unnamed: 0.
+    # A digit marks one of a series, such as the gene ID1.
     return len(name) < 60 and not re.search(r"\d", name)

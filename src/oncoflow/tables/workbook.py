@@ -3,10 +3,12 @@
 import csv
 import datetime
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +32,7 @@ def _opened(path: Path) -> Iterator[Any]:
             limits.check_unpacked_size(path, size, plain.stat().st_size)
             if size > limits.WORKBOOK_BYTES:
                 raise InputError(
-                    f"{path} unpacks to more than 1 GB, the limit for a workbook. Save it as CSV."
+                    f"{path} unpacks to more than 500 MB, the limit for a workbook. Save it as CSV."
                 )
             with closing(
                 openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
@@ -47,26 +49,34 @@ def worksheet_names(path: Path) -> list[str]:
         return list(book.sheetnames)
 
 
-def worksheet_text(path: Path, worksheet: str | None) -> tuple[str, bytes]:
-    """A worksheet's name and text, with a line for each row. By default `Data`, else the first with cells."""
+def worksheet_text(path: Path, worksheet: str | None, *, of_numbers: bool) -> tuple[str, bytes]:
+    """A worksheet's name, and its text with a line for each row."""
     with _opened(path) as book:
         sheets = {sheet.title: sheet for sheet in book.worksheets}
-        if worksheet is None and "Data" in sheets and "Peak" in sheets:
-            worksheet = "Data"
         if worksheet is None:
-            filled = [
-                name for name, sheet in sheets.items() if sheet.sheet_state == "visible" and _has_cells(sheet)
-            ]
-            if not filled:
-                raise InputError(f"{path} is empty.")
-            worksheet = filled[0]
-            if filled[1:]:
-                notify(
-                    f"{path.name}: read worksheet {worksheet!r}, not {some(filled[1:])}; `worksheet` chooses."
-                )
+            worksheet = "Data" if {"Data", "Peak"} <= set(sheets) else _likeliest(sheets, path, of_numbers)
         if worksheet not in sheets:
             raise InputError(f"{path} has no worksheet {worksheet!r}. {suggestion(worksheet, sheets)}")
         return worksheet, _as_text(sheets[worksheet], path)
+
+
+def _likeliest(sheets: dict[str, Any], path: Path, of_numbers: bool) -> str:
+    """Of the worksheets that hold a table, the first rich in numbers, or else one named for the samples."""
+    numbers = {}
+    for name, sheet in sheets.items():
+        top = islice(_rows(sheet), 50) if sheet.sheet_state == "visible" else ()
+        rows = [[cell for cell in row if cell is not None] for row in top]
+        if sum(len(row) > 1 for row in rows) > 1:
+            numbers[name] = sum(isinstance(cell, int | float) for row in rows for cell in row)
+    tables = list(numbers) or list(sheets)[:1]
+    if of_numbers:
+        fitting = [name for name in numbers if 2 * numbers[name] > max(numbers.values())]
+    else:
+        fitting = [name for name in numbers if re.match("(?i)sample|clinical|pheno|label", name)]
+    chosen = (fitting or tables)[0]
+    if others := [name for name in tables if name != chosen]:
+        notify(f"{path.name}: read the worksheet {chosen!r}, not {some(others)}; `worksheet` overrides that.")
+    return chosen
 
 
 def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
@@ -75,21 +85,17 @@ def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
     return sheet.iter_rows(values_only=True)
 
 
-def _has_cells(sheet: Any) -> bool:
-    return any(cell is not None for row, _ in zip(_rows(sheet), range(1000), strict=False) for cell in row)
-
-
 def _as_text(sheet: Any, path: Path) -> bytes:
-    rows, width = [], 0
+    rows, width, visited = [], 0, 0
     for row in _rows(sheet):
-        cells = [_spelled(cell) for cell in row]
+        cells = [_spelled(cell) for cell in row] if row.count(None) < len(row) else []
         while cells and not cells[-1]:
             cells.pop()
         rows.append(cells)
-        width = max(width, len(cells))
-        if len(rows) * max(width, 10) > limits.SHEET_CELLS:
+        width, visited = max(width, len(cells)), visited + max(len(row), 10)
+        if max(len(rows) * width, visited) > limits.WORKSHEET_CELLS:
             raise InputError(
-                f"{path} spans more than {limits.SHEET_CELLS:,} cells, the limit for a worksheet. "
+                f"{path} spans more than {limits.WORKSHEET_CELLS:,} cells, the limit for a worksheet. "
                 "Delete stray cells far from the table, or save it as CSV."
             )
     text = io.StringIO()

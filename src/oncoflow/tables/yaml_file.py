@@ -13,31 +13,30 @@ from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEv
 from ruamel.yaml.nodes import ScalarNode
 
 from oncoflow.errors import InputError
+from oncoflow.files import replacing
 from oncoflow.tables import limits
+from oncoflow.tables.spelling import composed
 from oncoflow.tables.streams import open_text
 
 
 class _AsWritten(SafeConstructor):
-    """Keeps as text whatever a number or date would respell: the labels 007, 1.10, TRUE or 2024-01-05.
+    """Keeps as text the labels that a whole number or a date would respell: 007, 1_2, 2024-01-05.
 
     The schema turns such text into a number where it wants one.
     """
 
-    def _scalar(self, node: ScalarNode) -> Any:
-        text = node.value
-        if text in ("true", "false"):
-            return text == "true"
-        for number in (int, float):
-            try:
-                if str(number(text)) == text:
-                    return number(text)
-            except ValueError:
-                continue
-        return text
+    def whole_number(self, node: ScalarNode) -> int | str:
+        return int(node.value) if re.fullmatch(r"0|-?[1-9][0-9]*", node.value) else node.value
+
+    def text(self, node: ScalarNode) -> str:
+        # Labels are composed as the sheet's are. A path must keep the spelling of the file system.
+        text = self.construct_scalar(node)
+        return text if "/" in text or "." in text else composed(text)
 
 
-for _tag in ("bool", "int", "float", "timestamp", "value"):
-    _AsWritten.add_constructor(f"tag:yaml.org,2002:{_tag}", _AsWritten._scalar)
+_AsWritten.add_constructor("tag:yaml.org,2002:int", _AsWritten.whole_number)
+for _tag in ("str", "timestamp", "value"):
+    _AsWritten.add_constructor(f"tag:yaml.org,2002:{_tag}", _AsWritten.text)
 
 
 def read_yaml(path: str | Path) -> dict[str, Any]:
@@ -67,9 +66,8 @@ def add_study(params_path: str | Path, name: str, mapping: Mapping[str, Any]) ->
         document["studies"] = {}
     document["studies"][name] = _plain(mapping)
     yaml.dump(document, written)
-    draft = path.with_name(f".{path.name}.new")
-    draft.write_text(written.getvalue(), encoding="utf-8")
-    draft.replace(path.resolve())
+    with replacing(path.resolve()) as draft:
+        draft.write_text(written.getvalue(), encoding="utf-8")
 
 
 def _plain(value: Any) -> Any:
@@ -100,7 +98,7 @@ def _parse(text: str, where: object) -> dict[str, Any]:
         document = yaml.load(text)
     except InputError:
         raise
-    except (YAMLError, TypeError, ValueError, AssertionError) as error:
+    except (YAMLError, TypeError, ValueError, LookupError, AssertionError) as error:
         raise InputError(_explained(error, text, where)) from None
     if document is not None and not isinstance(document, dict):
         raise InputError(f"{where} must hold keys and their values, such as 'studies:'.")
@@ -143,8 +141,8 @@ def _check_expansion(text: str, where: object) -> None:
 def _check_scalar(event: ScalarEvent, place: str) -> None:
     if event.style is None and re.match("[\u201c\u201d\u2018\u2019\u201e]", event.value):
         raise InputError(f"{place}: {event.value} has a word processor's curly quotes. Type plain ones.")
-    if event.style is None and event.value.startswith("\u00a0"):
-        raise InputError(f"{place}: indented with no-break spaces, as pasted from a page. Type plain spaces.")
+    if event.style is None and re.search("^\u00a0|[:-]\u00a0", event.value):
+        raise InputError(f"{place}: it has no-break spaces, as pasted from a page. Type plain spaces.")
 
 
 def _explained(error: Exception, text: str, where: object) -> str:

@@ -80,19 +80,19 @@ def _refuse_date_serials(matrix: Matrix) -> None:
 
 
 def _check_scale(matrix: Matrix, scale: str) -> None:
-    """Judge the file as a whole. Single samples that do not fit are named, and judged when scored."""
-    file, values = Path(matrix.where).name, matrix.values.to_numpy()
+    file, values, samples = Path(matrix.where).name, matrix.values.to_numpy(), matrix.values.index
     problems = scale_problems(values, scale)
-    faulty = problems != ""
-    if faulty.mean() > 0.5 or (scale == "counts" and (values < 0).any()):
-        first = np.argmax((values < 0).any(axis=1) if scale == "counts" and (values < 0).any() else faulty)
+    # A failed library is a fault of one sample, and says nothing of the scale.
+    failed = problems != ""
+    failed[failed] = ~np.nan_to_num(values[failed]).any(axis=1)
+    for row in np.flatnonzero((problems != "") & ~failed)[:1]:
         raise InputError(
-            f"{matrix.where} is declared as `scale: {scale}`, but in sample {matrix.values.index[first]!r}, "
-            f"which runs from {np.nanmin(values[first]):g} to {np.nanmax(values[first]):g}, {problems[first]}. "
-            "Take log2(x + 1) of TPM or FPKM first."
+            f"{matrix.where} is declared as `scale: {scale}`, but sample {samples[row]!r} runs from "
+            f"{np.nanmin(values[row]):g} to {np.nanmax(values[row]):g}: {problems[row]}. "
+            "For TPM, FPKM or intensities, give log2(x + 1) with `scale: log`."
         )
-    if faulty.any():
-        notify(f"{file}: in {some(matrix.values.index[faulty])}, {problems[faulty][0]}.")
+    if failed.any():
+        notify(f"{file}: the samples {some(samples[failed])} have no reads.")
     if scale == "counts":
         _check_whole(matrix)
     if gaps := np.isnan(values).sum():
