@@ -5,7 +5,7 @@ import pandas as pd
 
 
 def write_study(folder, *, samples=60, features=12, layers=("a",), classes=2, effect=1.2, seed=0, **settings):
-    """Write a sheet and its layers, and give the study as params.yaml would. Three features carry the class."""
+    """Write a sheet and its layers, and give the study as params.yaml would. Three features mark a class."""
     folder.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(seed)
     ids = pd.Index([f"s{number:03}" for number in range(samples)], name="sample")

@@ -168,11 +168,11 @@ def stage(name: str, study: str) -> None:
     """Run one stage of dvc.yaml. This is what `dvc repro` calls."""
     from oncoflow.cli.printing import print_waiting
     from oncoflow.evaluation.workers import worker_processes
-    from oncoflow.pipeline.stages import STAGES
+    from oncoflow.pipeline.stages import run_stage
 
     workspace = here()
     with (
         workspace.locked(print_waiting),
         worker_processes(workspace.params([study]).compute.workers) as workers,
     ):
-        STAGES[name](workspace, study, workers)
+        run_stage(name, workspace, study, workers)

@@ -1,7 +1,6 @@
 """The register stage. It may run any number of times: equal results give one run and one version."""
 
 import json
-import threading
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,9 +10,6 @@ from oncoflow.pipeline.workspace import Workspace
 from oncoflow.tracking.registry import Registry
 from oncoflow.tracking.runs import RECIPE, Candidate, StudyRecord, log_study
 from oncoflow.tracking.store import Store
-
-# MLflow's model logging keeps state in module globals.
-_one_at_a_time = threading.Lock()
 
 
 def register_study(workspace: Workspace, name: str) -> None:
@@ -29,7 +25,7 @@ def register_study(workspace: Workspace, name: str) -> None:
         "best": f"{candidates[0].model} on {candidates[0].feature_set}",
         **{key: plan["study"]["evaluation"][key] for key in ("folds", "repeats", "permutations", "group_by")},
     }
-    with _one_at_a_time, TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch:
         write_json({"name": name} | plan, Path(scratch, RECIPE))
         outputs = ["report.html", "leaderboard.csv", "predictions.csv", "markers.csv", "figures"]
         record = StudyRecord(

@@ -1,5 +1,6 @@
 """The evaluate stage: the tables and the report in results/, and the summary that MLflow is given."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from oncoflow.evaluation.leaderboard import Summary, summarise
 from oncoflow.evaluation.markers import layer_findings, marker_table
 from oncoflow.evaluation.permutation import p_value
 from oncoflow.evaluation.results import StudyResults
+from oncoflow.evaluation.workers import Workers
 from oncoflow.files import fingerprint, replacing, write_json
 from oncoflow.models.catalogue import model_named
 from oncoflow.models.contract import ModelFindings
@@ -24,13 +26,16 @@ from oncoflow.pipeline.plan import code_version, library_versions, read_plan
 from oncoflow.pipeline.workspace import Workspace
 from oncoflow.report import figure_svg, write_report
 from oncoflow.report.roc import roc_figure
-from oncoflow.scoring.classifier import know_stored_classes
 from oncoflow.study import View
 from oncoflow.tables import write_csv
 
 
+def evaluate_models(workspace: Workspace, name: str, workers: Workers) -> None:
+    # As a job it has one thread, so its files are the same to the byte wherever it runs.
+    list(workers([partial(write_results, workspace, name)]))
+
+
 def write_results(workspace: Workspace, name: str) -> None:
-    know_stored_classes()
     fitter, cohort, folds = open_study(workspace, name, "train")
     plan, folder = read_plan(workspace, name, "train"), workspace.results(name)
     training = storage.load(workspace.stages(name) / "training.zip")

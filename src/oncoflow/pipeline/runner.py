@@ -23,7 +23,7 @@ from voluptuous import Invalid
 from oncoflow.errors import InputError
 from oncoflow.evaluation.workers import Workers
 from oncoflow.files import replacing
-from oncoflow.pipeline.stages import STAGES
+from oncoflow.pipeline.stages import STAGES, run_stage
 from oncoflow.pipeline.workspace import Workspace
 
 _launch_in_shell = dvc.stage.run.cmd_run
@@ -92,7 +92,8 @@ def _repo(workspace: Workspace) -> Iterator[Repo]:
         with _dvc_turn, Repo(str(workspace.root), _wait_for_lock=True) as repo:
             yield repo
     except ReproductionError as error:
-        raise (error.__cause__ or error) from None
+        cause = error.__cause__ or error
+        raise cause from cause.__cause__
     except DvcException as error:
         raise InputError(f"DVC: {error}") from error
 
@@ -107,7 +108,7 @@ def _launch(stage: Any, dry: bool = False, run_env: dict[str, str] | None = None
     try:
         match str(stage.cmd).split():
             case ["oncoflow", "stage", name, study] if name in STAGES:
-                STAGES[name](call.workspace, study, call.workers)
+                run_stage(name, call.workspace, study, call.workers)
             case _:
                 _launch_in_shell(stage, run_env=run_env)
     finally:

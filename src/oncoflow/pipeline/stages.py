@@ -1,50 +1,30 @@
-"""The stages of dvc.yaml. Each imports its own libraries, so a run with nothing to do stays quick."""
+"""The stages of dvc.yaml. Each is imported when first needed, so a run with nothing to do stays quick."""
 
-from collections.abc import Callable
-from functools import partial
+import threading
+from pkgutil import resolve_name
 
 from oncoflow.evaluation.workers import Workers
-from oncoflow.pipeline.plan import write_plans
 from oncoflow.pipeline.workspace import Workspace
 
-Stage = Callable[[Workspace, str, Workers], None]
-
-
-def plan(workspace: Workspace, study: str, workers: Workers) -> None:
-    write_plans(workspace, study)
-
-
-def ingest(workspace: Workspace, study: str, workers: Workers) -> None:
-    from oncoflow.pipeline.fitting import ingest_study
-
-    ingest_study(workspace, study)
-
-
-def features(workspace: Workspace, study: str, workers: Workers) -> None:
-    from oncoflow.pipeline.fitting import call_markers
-
-    call_markers(workspace, study, workers)
-
-
-def train(workspace: Workspace, study: str, workers: Workers) -> None:
-    from oncoflow.pipeline.fitting import train_models
-
-    train_models(workspace, study, workers)
-
-
-def evaluate(workspace: Workspace, study: str, workers: Workers) -> None:
-    from oncoflow.pipeline.reporting import write_results
-
-    # As a job it has one thread, so its files are the same to the byte wherever it runs.
-    list(workers([partial(write_results, workspace, study)]))
-
-
-def register(workspace: Workspace, study: str, workers: Workers) -> None:
-    from oncoflow.pipeline.registering import register_study
-
-    register_study(workspace, study)
-
-
-STAGES: dict[str, Stage] = {
-    stage.__name__: stage for stage in (plan, ingest, features, train, evaluate, register)
+STAGES = {
+    "plan": "plan:write_plans",
+    "ingest": "fitting:ingest_study",
+    "features": "fitting:call_markers",
+    "train": "fitting:train_models",
+    "evaluate": "reporting:evaluate_models",
+    "register": "registering:register_study",
 }
+_USE_WORKERS = ("features", "train", "evaluate")
+
+# Studies run in threads. Stages that work in this process take turns: their libraries are not safe to
+# import side by side, MLflow keeps state in globals, and one large file in memory at a time is enough.
+_turn = threading.Lock()
+
+
+def run_stage(stage: str, workspace: Workspace, study: str, workers: Workers) -> None:
+    with _turn:
+        body = resolve_name(f"oncoflow.pipeline.{STAGES[stage]}")
+        if stage not in _USE_WORKERS:
+            body(workspace, study)
+            return
+    body(workspace, study, workers)

@@ -11,7 +11,7 @@ from oncoflow.evaluation.fits import Fitter
 from oncoflow.evaluation.folds import Fold
 from oncoflow.evaluation.nested import ViewFit
 from oncoflow.files import fingerprint
-from oncoflow.scoring.classifier import CohortClassifier
+from oncoflow.scoring.classifier import CohortClassifier, StoredLayer
 from oncoflow.scoring.profile import Profile
 from oncoflow.study import Study, View
 
@@ -60,7 +60,7 @@ def save_classifiers(
         storage.save(classifier, folder / f"{model}.{feature_set}.zip")
 
 
-def _layer(fitter: Fitter, name: str, final: Fold, as_written: Study) -> dict:
+def _layer(fitter: Fitter, name: str, final: Fold, as_written: Study) -> StoredLayer:
     featurizer = fitter.featurizer(name, final.train)
     assert featurizer is not None
     conformed = featurizer.conform(fitter.layer(name).values)
@@ -72,21 +72,19 @@ def _layer(fitter: Fitter, name: str, final: Fold, as_written: Study) -> dict:
     }
 
 
-def _profile(fitter: Fitter, view: View, final: Fold) -> Profile | None:
-    def fitted(train: pd.Index, held_out: np.ndarray | None = None) -> Profile | None:
+def _profile(fitter: Fitter, view: View, final: Fold) -> Profile:
+    def fitted(train: pd.Index, held_out: np.ndarray | None = None) -> Profile:
         features = fitter.features(view, train)
         seen = features[features.index.isin(train)]
-        return (
-            Profile().fit(seen, fitter.design.labels.loc[seen.index], held_out=held_out)
-            if seen.size
-            else None
-        )
+        if not seen.size:
+            return Profile()
+        return Profile().fit(seen, fitter.design.labels.loc[seen.index], held_out=held_out)
 
     distances = [np.empty(0)]
     for train, test in final.inner_splits():
-        if profile := fitted(train):
-            features = fitter.features(view, train)
-            distances.append(profile.distances(features[features.index.isin(test)]))
+        features = fitter.features(view, train)
+        if features.shape[1]:
+            distances.append(fitted(train).distances(features[features.index.isin(test)]))
     return fitted(final.train, np.concatenate(distances))
 
 

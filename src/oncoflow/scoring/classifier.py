@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -10,15 +10,41 @@ from sklearn.base import BaseEstimator
 
 from oncoflow import storage
 from oncoflow.assays import KINDS, assay_of
+from oncoflow.assays.contract import Featurizer
 from oncoflow.errors import InputError, some
 from oncoflow.evaluation.decision import Decision
 from oncoflow.evaluation.fits import class_scores
 from oncoflow.models.catalogue import MODELS, model_named
+from oncoflow.scoring.profile import Profile
 
 # Above the floor but below this, a sample is scored and flagged.
 _FULL_COVERAGE = 0.95
 _UNUSUAL = 1.5
 _DRIVERS_SHOWN = 5
+
+# Whoever imports this module can load any classifier: these imports make every stored name known.
+for _kind in KINDS:
+    assay_of(_kind)
+for _name in MODELS:
+    model_named(_name)
+
+
+class StoredLayer(TypedDict):
+    """The `options` that a layer was read with, and the share of its inputs that samples usually had."""
+
+    options: dict[str, Any]
+    featurizer: Featurizer
+    usual_coverage: float
+
+
+class StoredView(TypedDict):
+    """`markers` are the leading features' display names. A view without features has no estimator."""
+
+    layer: str
+    name: str
+    estimator: Any
+    profile: Profile
+    markers: pd.Series
 
 
 @dataclass(frozen=True)
@@ -34,21 +60,16 @@ class _Screened:
 class CohortClassifier(BaseEstimator):
     """A study's whole pipeline, refitted on all its training samples.
 
-    layers
-        By name: the `options` it was read with, its `featurizer`, and the `usual_coverage` in training.
-    views
-        In the decision's order: `layer`, `name`, `estimator`, `profile`, and the leading `markers`,
-        a Series of display names indexed by feature.
-    patients
-        Digests of the training patients' ids, by which a gate set is kept clear of them.
+    `views` are in the decision's order. `patients` are digests of the training patients' ids, by which
+    a gate set is kept clear of them.
     """
 
     def __init__(
         self,
         *,
         classes: list[str],
-        layers: dict[str, dict[str, Any]],
-        views: list[dict[str, Any]],
+        layers: dict[str, StoredLayer],
+        views: list[StoredView],
         decision: Decision,
         min_coverage: float,
         patients: list[str],
@@ -127,7 +148,7 @@ class CohortClassifier(BaseEstimator):
         usable = conformed[~conformed.index.isin(list(refusals))]
         return _Screened(coverage, pd.Series(refusals, dtype=object), usable)
 
-    def _features(self, screened: dict[str, _Screened]) -> list[tuple[int, dict[str, Any], pd.DataFrame]]:
+    def _features(self, screened: dict[str, _Screened]) -> list[tuple[int, StoredView, pd.DataFrame]]:
         return [
             (number, view, self.layers[view["layer"]]["featurizer"].transform(layer.usable, view["name"]))
             for number, view in enumerate(self.views)
@@ -178,13 +199,4 @@ class CohortClassifier(BaseEstimator):
 
 
 def load_classifier(path: Path) -> CohortClassifier:
-    know_stored_classes()
     return storage.load(path)
-
-
-def know_stored_classes() -> None:
-    """Import every assay and model, which makes their stored names known."""
-    for kind in KINDS:
-        assay_of(kind)
-    for name in MODELS:
-        model_named(name)

@@ -93,7 +93,7 @@ def open_run(
         metrics=[_metric(key, value) for key, value in metrics.items() if math.isfinite(value)],
         params=[Param(_key(key), str(value)) for key, value in parameters.items()],
     )
-    with mlflow.start_run(run_id):
+    with mlflow.start_run(run_id, nested=True):
         yield run_id
 
 

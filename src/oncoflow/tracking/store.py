@@ -10,6 +10,7 @@ from urllib.parse import quote
 import mlflow
 from filelock import FileLock
 from mlflow import MlflowClient
+from sqlalchemy import Engine, event
 
 from oncoflow.files import replacing
 
@@ -27,6 +28,7 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         logging.getLogger("mlflow").setLevel(logging.ERROR)
+        os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
         self.artifacts = folder / "artifacts"
         own = _sqlite_uri(folder / "mlflow.db")
         self.uri = os.environ.get("MLFLOW_TRACKING_URI") or own
@@ -56,11 +58,26 @@ def _sqlite_uri(database: Path) -> str:
     return f"sqlite:///{quote(database.as_posix())}"
 
 
-def _prepare(database: Path, artifacts: str) -> None:
-    if not database.exists():
-        # Made under another name, since a crash among the migrations leaves a store that never opens.
+def _create(database: Path) -> None:
+    """Made under another name, since a crash among the migrations leaves a store that never opens."""
+
+    def skip_syncing(connection: sqlite3.Connection, _: object) -> None:
+        # Hundreds of migration steps would each wait for the disk. The draft is synced once, whole.
+        connection.execute("PRAGMA synchronous = OFF")
+
+    event.listen(Engine, "connect", skip_syncing)
+    try:
         with replacing(database) as draft:
             MlflowClient(_sqlite_uri(draft)).search_experiments()
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+    finally:
+        event.remove(Engine, "connect", skip_syncing)
+
+
+def _prepare(database: Path, artifacts: str) -> None:
+    if not database.exists():
+        _create(database)
     note = database.with_name("location.txt")
     before = note.read_text() if note.exists() else artifacts
     if before != artifacts:
