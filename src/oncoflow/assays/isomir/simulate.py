@@ -21,10 +21,11 @@ _HEADER = "miRNA_ID\tisoform_coords\tread_count\treads_per_million_miRNA_mapped\
 
 def write_demo(folder: Path, seed: int) -> dict[str, Any]:
     """Write the demo cohort, and return its study."""
-    study = write_cohort(folder, seed, samples=240, mirnas=120, level_effect=0.55, share_effect=0.55)
+    study = write_cohort(folder, seed, samples=240, mirnas=120, level_effect=0.45, share_effect=0.3)
     return study | {
         "feature_sets": {"totals": ["mirna.totals"], "isoforms": ["mirna.isoforms"]},
         "models": ["logistic", "cnn", "cnn_tree"],
+        "model_options": {"cnn": {"max_epochs": 50}, "cnn_tree": {"estimator__max_epochs": 30}},
         "tuning": {"trials": 3},
     }
 
