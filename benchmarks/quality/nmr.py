@@ -20,7 +20,7 @@ from oncoflow.assays.contract import LayerFindings
 from oncoflow.assays.nmr.assay import ASSAY
 from oncoflow.assays.nmr.axis import Axis, averaged, label_ends
 from oncoflow.assays.nmr.options import Options
-from oncoflow.assays.nmr.simulate import PLANTED, simulate_serum
+from oncoflow.assays.nmr.simulate import EFFECT, PLANTED, SPREAD, simulate_serum
 from oncoflow.cohort import Design, Layer
 from oncoflow.notices import collect_notices
 from oncoflow.tables import read_sheet
@@ -43,8 +43,8 @@ def findings_of(featurizer, values: pd.DataFrame, labels: pd.Series, importance=
     return LayerFindings("nmr", None, Layer(values), design_of(labels), featurizer, markers, [])
 
 
-def planted_found(seed: int) -> dict[str, int]:
-    """How many of the twelve are among the first fifteen named, by each source of importance."""
+def planted_found(seed: int) -> dict[str, dict[str, float]]:
+    """For each source of importance: the planted among the first fifteen named, and the errors made."""
     spectra, labels = simulate_serum(160, seed)
     featurizer = featurizer_for().fit(spectra, design_of(labels))
     features = featurizer.transform(featurizer.conform(spectra), "features")
@@ -57,9 +57,17 @@ def planted_found(seed: int) -> dict[str, int]:
         name: ASSAY.tables(findings_of(featurizer, spectra, labels, part))
         for name, part in importances.items()
     }
+    return {name: _judged(table["metabolites.csv"]) for name, table in tables.items()}
+
+
+def _judged(table: pd.DataFrame) -> dict[str, float]:
+    truth = table["metabolite"].map(PLANTED) * EFFECT * SPREAD
+    called = table["assignment"] != "not significant"
     return {
-        name: int(table["metabolites.csv"]["metabolite"][:15].isin(PLANTED).sum())
-        for name, table in tables.items()
+        "found": truth[:15].notna().sum(),
+        "false, ambiguous": (truth.isna() & (table["assignment"] == "ambiguous")).sum(),
+        "false, otherwise": (truth.isna() & called & (table["assignment"] != "ambiguous")).sum(),
+        "log fold change error": (np.log(table["fold_change"]) - truth)[called].abs().median(),
     }
 
 
@@ -94,9 +102,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
     seed = parser.parse_args().seed
-    found = pd.DataFrame({seed + number: planted_found(seed + number) for number in range(20)}).T
-    print(f"Planted metabolites among the first 15, simulated, seeds {seed} to {seed + 19}")
-    print(found.agg(["mean", "min"]).T.assign(at_least_10=(found >= 10).sum()), end="\n\n")
+    judged = pd.concat(pd.DataFrame(planted_found(seed + number)).T for number in range(20)).groupby(level=0)
+    print(f"Planted metabolites among the first 15, simulated, means over seeds {seed} to {seed + 19}")
+    print(judged.mean().round(2).assign(fewest_found=judged["found"].min()).to_string(), end="\n\n")
 
     data = real_data() / "nmr"
     correlations = fid_correlations(data / "serum_cpmg_fids")

@@ -134,9 +134,12 @@ def test_named_metabolites_in_blood_keep_their_units(serum):
     assert featurizer.problems(values * 1000).str.contains("another scale").all()
 
 
-def test_centred_values_are_not_normalised(serum):
+def test_centred_values_are_neither_normalised_nor_transformed(serum):
     centred = serum[0] - serum[0].mean()
-    assert featurizer_for().fit(centred, design_of(serum[1])).normalisation_ == "none"
+    featurizer = featurizer_for(reference="none", max_shift=0).fit(centred, design_of(serum[1]))
+    np.testing.assert_allclose(
+        features(featurizer, 2 * centred), 2 * features(featurizer, centred), atol=1e-6
+    )
     with pytest.raises(InputError, match="normalisation: none"):
         featurizer_for(normalisation="pqn").fit(centred, design_of(serum[1]))
 

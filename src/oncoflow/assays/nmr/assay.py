@@ -20,7 +20,12 @@ _NORMALISATIONS = {
     "total": "Each sample was normalised to its total area.",
     "none": "Samples were not normalised.",
 }
-_TRANSFORMS = {"glog": "put under a generalised logarithm and ", "sqrt": "square-rooted and ", "none": ""}
+_TRANSFORMS = {
+    None: "put under a generalised logarithm, unless already centred, and ",
+    "glog": "put under a generalised logarithm and ",
+    "sqrt": "square-rooted and ",
+    "none": "",
+}
 _SCALINGS = {
     None: "Pareto-scaled (named metabolites to unit variance)",
     "unit": "scaled to unit variance",

@@ -34,6 +34,8 @@ class NmrFeaturizer(Featurizer):
         The shift table that names the buckets.
     normalisation
         None means `pqn` for urine, `peak_pqn` for spectra of blood, and `none` for its named metabolites.
+    transformation
+        None means `glog`, unless the values are already centred or logarithms.
     scaling
         None means `pareto`, which keeps buckets of noise small, and `unit` for named metabolites.
 
@@ -58,7 +60,7 @@ class NmrFeaturizer(Featurizer):
         signals: pd.DataFrame,
         biofluid: str,
         normalisation: str | None,
-        transformation: str,
+        transformation: str | None,
         scaling: str | None,
     ) -> None:
         self.bucketing = bucketing
@@ -107,9 +109,10 @@ class NmrFeaturizer(Featurizer):
 
     def _compressed(self, levels: Any) -> Any:
         """Levels, as an array or a frame, under the transform. Negative noise keeps its sign."""
-        if self.transformation == "glog":
+        transformation = self.transformation or ("glog" if self.is_positive_ else "none")
+        if transformation == "glog":
             return np.arcsinh(levels / self.knee_) / np.log(2)
-        return np.sign(levels) * np.sqrt(np.abs(levels)) if self.transformation == "sqrt" else levels
+        return np.sign(levels) * np.sqrt(np.abs(levels)) if transformation == "sqrt" else levels
 
     def buckets(self) -> Axis | None:
         """The ppm limits of the features; None for named metabolites."""
@@ -152,15 +155,17 @@ class NmrFeaturizer(Featurizer):
         return _finite((raw if self.bucketer_ is None else self.bucketer_.transform(raw))[:, self.kept_])
 
     def _fit_reference(self, raw: np.ndarray) -> None:
-        # Centred or autoscaled tables have no size to normalise.
-        self.is_positive_ = bool(np.nansum(raw) > 0.25 * np.nansum(np.abs(raw)))
+        # Centred values and logarithms have no size to normalise. A spectrum's noise may be negative.
+        weights = np.sign(raw) if self.bucketer_ is None else raw
+        least = 0.8 if self.bucketer_ is None else 0.25
+        self.is_positive_ = bool(np.nansum(weights) > least * np.nansum(np.abs(weights)))
         usual = "pqn" if self.biofluid == "urine" else "none" if self.bucketer_ is None else "peak_pqn"
         self.normalisation_ = self.normalisation or (
             usual if self.is_positive_ and raw.shape[1] >= _FEW else "none"
         )
         if self.normalisation_ != "none":
             if not self.is_positive_:
-                raise InputError("These NMR values are centred on zero, so set `normalisation: none`.")
+                raise InputError("Many of these NMR values are negative, so set `normalisation: none`.")
             sizes = np.nansum(np.abs(raw), axis=1) / np.maximum(np.isfinite(raw).sum(axis=1), 1)
             raw = raw / np.where(sizes > 0, sizes, np.nan)[:, None] * np.median(sizes[sizes > 0])
         self.reference_ = np.nan_to_num(row_medians(raw.T))
@@ -217,7 +222,7 @@ class NmrFeaturizer(Featurizer):
 
     def _fit_limits(self, raw: np.ndarray, levels: np.ndarray) -> None:
         shape, detail = np.quantile(self._likeness(levels), 0.1, axis=0)
-        limits = np.array([1 - max(4 * (1 - shape), 0.2), detail / 2])
+        limits = np.array([1 - max(4 * (1 - shape), 0.2), 0.4 * detail])
         if self.bucketer_ is None:
             # A list of metabolites has no order, and varies more between people than a spectrum does.
             limits = np.minimum(limits, [0.4, -np.inf])

@@ -68,12 +68,16 @@ class _Evidence:
         measured = weights.sum(axis=1) > 0.5
         signals, weights = signals[measured], weights[measured] / weights[measured].sum(axis=1, keepdims=True)
         self.names = signals["metabolite"].to_numpy()
+        ppm, tolerance = signals["ppm"].to_numpy(), signals["tolerance"].to_numpy()
+        is_broad, is_other = tolerance >= BROAD, self.names[:, None] != self.names
         shapes = weights / np.linalg.norm(weights, axis=1, keepdims=True)
-        self.overlap = (shapes @ shapes.T > 0.05) & (self.names[:, None] != self.names)
+        self.overlap = (shapes @ shapes.T > 0.05) & is_other
+        # The steep flank of a broad signal also changes how much of a sharp one stands out.
+        on_flank = is_broad & is_other & (np.abs(ppm[:, None] - ppm) < tolerance + 2 * BROAD)
+        self.beside = self.overlap | on_flank
 
         spectra = featurizer.levels(featurizer.conform(findings.layer.values.loc[design.samples]))
         spectra = spectra.fillna(spectra.mean()).fillna(0)
-        is_broad = signals["tolerance"].to_numpy() >= BROAD
         areas = np.where(is_broad, spectra @ weights.T, peaks(spectra.to_numpy(), buckets) @ weights.T)
         levels = pd.DataFrame(np.arcsinh(areas / featurizer.knee_), index=spectra.index)
         per_patient = levels.groupby([design.labels, design.patients], observed=True).mean()
@@ -114,21 +118,21 @@ class _Evidence:
             own = waiting.pop(best)
             rows.append(self._row(own, *scores[best]))
             self.named[own] = True
-            for signal in np.flatnonzero(self.overlap[own].any(axis=0) & ~self.named):
+            for signal in np.flatnonzero(self.overlap[own].any(axis=0) & ~self.named).tolist():
                 left = self._adjusted(signal)[0] * np.sign(self.z[signal])
                 self.own_z[signal] = np.clip(left, 0, self.own_z[signal])
         return pd.DataFrame(rows, columns=[*COLUMNS, "effect"])
 
     def _gauges(self, signal: int) -> list[int]:
-        """The signals that measure the metabolites overlapping this one, away from its own metabolite."""
+        """The signals that measure the metabolites under or beside this one, away from its own."""
         apart = ~self.overlap[self.names == self.names[signal]].any(axis=0)
         gauges: list[int] = []
-        for name in sorted(set(self.names[self.overlap[signal]])):
+        for name in sorted(set(self.names[self.beside[signal]])):
             theirs = self.names == name
             # One that has no signal apart can only be allowed for by ceding it the shared one.
             choices = [
-                theirs & ~self.overlap.any(axis=1),
-                theirs & apart,
+                theirs & ~self.overlap.any(axis=1) & ~self.beside[signal],
+                theirs & apart & ~self.beside[signal],
                 theirs & self.overlap[signal] & self.named,
             ]
             gauges += list(np.flatnonzero(next((choice for choice in choices if choice.any()), [])))

@@ -57,7 +57,7 @@ class Options(LayerOptions):
     max_shift: float | None = Field(None, ge=0, le=0.05)
     bucket_width: float | None = Field(None, ge=0.0005, le=0.5)
     normalisation: Literal["pqn", "peak_pqn", "total", "none"] | None = None
-    transform: Literal["glog", "sqrt", "none"] = "glog"
+    transform: Literal["glog", "sqrt", "none"] | None = None
     scaling: Literal["unit", "pareto", "centre"] | None = None
     shifts: Path | None = None
 

@@ -55,7 +55,8 @@ _COMPOUNDS = {
 }  # fmt: skip
 # Up or down in cancer. The directions are the simulation's own.
 PLANTED = dict(zip(_COMPOUNDS, (-1, 1, 1, -1, -1, -1, -1, -1, 1, 1, 1, -1), strict=False))
-_SPREAD = 0.25
+# The standard deviation of each log level, and a planted class difference in such deviations.
+SPREAD, EFFECT = 0.25, 0.65
 
 
 class Simulated(NamedTuple):
@@ -63,11 +64,8 @@ class Simulated(NamedTuple):
     labels: pd.Series
 
 
-def simulate_serum(samples: int, seed: int, *, step: float = 0.002, effect: float = 0.65) -> Simulated:
-    """Spectra with wrong ppm offsets, wandering peaks, dilution and noise; every other one is a cancer.
-
-    `effect` is each planted metabolite's class difference, in standard deviations of its log level.
-    """
+def simulate_serum(samples: int, seed: int, *, step: float = 0.002) -> Simulated:
+    """Spectra with ppm errors, wandering peaks, dilution and noise; every other one is a cancer."""
     rng = np.random.default_rng(seed)
     is_case = np.arange(samples) % 2 == 1
     axis = Axis.even(0.2, 9.2, step)
@@ -76,8 +74,8 @@ def simulate_serum(samples: int, seed: int, *, step: float = 0.002, effect: floa
     widths = 0.9 * rng.lognormal(0, 0.1, samples)
     areas = np.zeros((samples, len(edges)), dtype=np.float32)
     for name, (level, signals) in _COMPOUNDS.items():
-        logs = rng.normal(size=samples) + effect * PLANTED.get(name, 0) * is_case
-        amounts = level * np.exp(_SPREAD * logs)
+        logs = rng.normal(size=samples) + EFFECT * PLANTED.get(name, 0) * is_case
+        amounts = level * np.exp(SPREAD * logs)
         for ppm, protons, pattern in map(str.split, signals.split(",")):
             wander = 0.003 if name in ("Histidine", "Citrate") else 0.0007
             centres = float(ppm) + offsets + rng.normal(0, wander, samples)
@@ -123,5 +121,5 @@ def write_demo(folder: Path, seed: int) -> dict[str, Any]:
         },
         "layers": {"nmr": {"kind": "nmr", "path": str(folder / "spectra.tsv"), "biofluid": "serum"}},
         "models": ["ct", "bag_ct", "psobag_ct", "plsda", "bag_plsda", "psobag_plsda"],
-        "tuning": {"trials": 2},
+        "tuning": {"trials": 6},
     }
