@@ -53,7 +53,7 @@ class Ensemble(Classifier):
         for rows in parts:
             self.learners_ += [
                 KernelRidge().fit(values[rows], codes[rows]),
-                KernelSVM(focus=0.5).fit(values[rows], codes[rows]),
+                KernelSVM(focus=0.75).fit(values[rows], codes[rows]),
             ]
         self.weights_ = shares(
             np.array([self.linear_weight, self.forest_weight, *[1 / len(parts)] * 2 * len(parts)])
@@ -70,7 +70,7 @@ class Ensemble(Classifier):
 
 
 def _parts(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Parts x samples: masks that divide each class evenly. A class too small to divide is in every part."""
+    """Parts x samples: masks that divide each class evenly. A class too small for that is in every part."""
     n_parts = -(-len(codes) // _MOST_FOR_A_KERNEL)
     turns = np.lexsort([rng.random(len(codes)), codes]).argsort() % n_parts
     return (turns == np.arange(n_parts)[:, None]) | (np.bincount(codes)[codes] < 20 * n_parts)

@@ -22,14 +22,15 @@ from oncoflow.storage import stored
 if TYPE_CHECKING:
     from optuna import Trial
 
-_MOST_COMPONENTS = 8
+_COMPONENT_CHOICES = 8
 
 
 @stored("plsda")
 class PLSDA(Classifier):
     """PLS regression on class indicators, equal to scikit-learn's `PLSRegression`, then a discriminant.
 
-    `scale` gives features and indicators unit variance first. Components past the data's rank are dropped.
+    `n_components=None` takes as many as there are classes; those past the data's rank are dropped. `scale`
+    gives features and indicators unit variance first.
 
     Attributes
     ----------
@@ -40,9 +41,9 @@ class PLSDA(Classifier):
         Variable importance in projection, whose mean square is 1.
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {"n_components": COUNT, "scale": FLAG}
+    _rules: ClassVar[dict[str, Rule]] = {"n_components": COUNT | UNSET, "scale": FLAG}
 
-    def __init__(self, n_components: int = 2, *, scale: bool = True) -> None:
+    def __init__(self, n_components: int | None = None, *, scale: bool = True) -> None:
         self.n_components = n_components
         self.scale = scale
 
@@ -50,7 +51,8 @@ class PLSDA(Classifier):
         features, self.centre_, factors = pls.standardised(values, scale=self.scale)
         targets, self.intercept_, target_factors = pls.standardised(indicators(codes), scale=self.scale)
         weights, only = np.full((1, len(codes)), 1 / len(codes)), np.arange(1)
-        pool = pls.fit_pool(features, targets, weights, np.array([self.n_components]))
+        self.n_components_ = min(self.n_components or len(self.classes_), *values.shape)
+        pool = pls.fit_pool(features, targets, weights, np.array([self.n_components_]))
         self.coef_ = pool.primal(pool.duals, only)[0] * factors / target_factors[:, None]
         responses = pool.responses / target_factors[:, None] + self.intercept_[:, None]
         (self.logit_slopes_,), (self.logit_offsets_,) = pls.discriminants(responses, codes, weights)
@@ -90,13 +92,13 @@ class BaggedPLSDA(Bag):
     Parameters
     ----------
     n_components
-        None gives each member its own number, from 1 to 8.
+        None gives each member its own number, from 1 to 8; with K > 2 classes, from K to K + 7.
     max_features
         How many features a member draws: a count, a share (1.0 is all) or "sqrt". None gives a varied
         pool: each member draws its own number, from a third of the square root up to all, and values are
         clipped at 2.5 standard deviations.
     scale
-        Give features and class indicators unit variance first, once for the whole bag.
+        Give the features unit variance first, once for the whole bag.
     n_jobs
         The threads of the matrix products. None leaves them as they are.
 
@@ -139,10 +141,10 @@ class BaggedPLSDA(Bag):
     ) -> _Members:
         self.limits_ = outlier_limits(values) if self.max_features is None else None
         features, self.centre_, factors = pls.standardised(self._clipped(values), scale=self.scale)
-        targets = pls.standardised(indicators(codes), scale=self.scale)[0]
+        targets = pls.standardised(indicators(codes), scale=True)[0]
         weights = counts / counts.sum(axis=1, keepdims=True)
         if self.n_components is None:
-            n_components = _MOST_COMPONENTS - np.arange(len(counts)) * _MOST_COMPONENTS // len(counts)
+            n_components = targets.shape[1] + np.arange(len(counts))[::-1] * _COMPONENT_CHOICES // len(counts)
         else:
             n_components = np.full(len(counts), self.n_components)
         pool = pls.fit_pool(features, targets, weights, n_components, self._subspaces(values.shape[1], rng))
@@ -194,10 +196,10 @@ class PSOBagPLSDA(SwarmBag, BaggedPLSDA):
         max_features: float | str | None = None,
         scale: bool = True,
         keep: float = 0.25,
-        diversity: float = 1.0,
+        diversity: float = 1.5,
         n_swarms: int = 5,
         n_particles: int = 16,
-        n_iterations: int = 30,
+        n_iterations: int = 20,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -229,9 +231,9 @@ def _vip_column(estimator: PLSDA | BaggedPLSDA) -> pd.DataFrame:
 
 # A layer's featurizer has chosen its scaling, which these leave as it is.
 SINGLE_PLSDA = Model(
-    build=lambda seed: PLSDA(3, scale=False),
+    build=lambda seed: PLSDA(scale=False),
     description="partial least squares discriminant analysis (PLS-DA)",
-    search=lambda trial: {"n_components": trial.suggest_categorical("n_components", [1, 2, 3, 4, 6, 8])},
+    search=lambda trial: {"n_components": trial.suggest_categorical("n_components", [1, 3, 4, 6, 10])},
     trials=6,
     panels=score_panels,
     marker_columns=_vip_column,

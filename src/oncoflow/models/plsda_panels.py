@@ -63,7 +63,7 @@ def score_panels(findings: ModelFindings) -> list[Panel]:
         return []
     model, codes = findings.estimator, labels.cat.codes.to_numpy()
     result = cross_validate(
-        features.to_numpy(dtype=float), codes, folds, model.n_components, scale=model.scale
+        features.to_numpy(dtype=float), codes, folds, model.n_components_, scale=model.scale
     )
 
     figure = new_figure(9, 4)

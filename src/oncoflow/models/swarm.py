@@ -24,6 +24,7 @@ class Fitness:
 
     Accuracy is 1 minus the members' mean Brier score, and diversity the variance of their probabilities.
     At a weight of 1 the two add up to the accuracy of their average (Krogh and Vedelsby, 1995).
+    Weight beyond 1 counts in proportion to the pool's error, and in full where that is no better than chance.
 
     Where a member has seen a sample, it is given the pool's out-of-bag opinion. Judged on its own
     out-of-bag samples alone, a member would look best when it had been fitted on the hard ones.
@@ -42,13 +43,17 @@ class Fitness:
         size: int,
         diversity: float,
     ) -> None:
-        truth = indicators(codes)
+        truth, chance = indicators(codes), 1 / opinions.shape[2]
         opinions, unseen = opinions[..., -truth.shape[1] :], out_of_bag[..., None]
         n_judges = unseen.sum(axis=0)
         consensus = np.where(n_judges, (opinions * unseen).sum(axis=0) / np.maximum(n_judges, 1), truth)
         departures = ((opinions - consensus) * unseen).reshape(len(opinions), -1)
         shortfall = (truth - consensus).ravel()
-        self._weights = np.repeat(weights / weights.sum(axis=1, keepdims=True), truth.shape[1], axis=1)
+        self._weights = np.repeat(weights, truth.shape[1], axis=1).astype(float)
+        self._weights /= self._weights.sum(axis=1, keepdims=True)
+        # Past a weight of 1 disagreement pays even where it is wrong, which helps only a pool that errs.
+        error = (self._weights @ shortfall**2).mean() / (chance * (1 - chance))
+        diversity = min(diversity, 1 + (diversity - 1) * error)
         self._size, self._diversity = size, diversity
 
         # Swarms x members.
@@ -158,6 +163,6 @@ class SwarmBag(Bag):
 
 def search_swarm(trial: "Trial") -> dict[str, Any]:
     return {
-        "keep": trial.suggest_categorical("keep", [0.15, 0.25, 0.5]),
-        "diversity": trial.suggest_categorical("diversity", [0.5, 1.0, 2.0, 4.0]),
+        "keep": trial.suggest_categorical("keep", [0.15, 0.25, 0.4]),
+        "diversity": trial.suggest_categorical("diversity", [0.5, 1.0, 1.5, 4.0]),
     }

@@ -16,9 +16,6 @@ from oncoflow.storage import stored
 if TYPE_CHECKING:
     from optuna import Trial
 
-# The depths of a varied pool, in turn. None grows a tree until its leaves are pure.
-_DEPTHS = (1, 2, None, None)
-
 
 @stored("tree")
 class SingleTree(Classifier):
@@ -109,11 +106,15 @@ class BaggedTrees(Bag):
         self, values: np.ndarray, codes: np.ndarray, counts: np.ndarray, rng: np.random.Generator
     ) -> _Members:
         self.pairs_ = pairs.draw(values, rng) if self.max_features is None else None
-        columns, depths = self._columns(values), self.max_depth
+        columns = self._columns(values)
+        n_candidates: Any
+        depths: Any = self.max_depth
         if self.max_features is None:
             root = columns.shape[1] ** 0.5
             n_candidates = log_uniform(root / 2, root * 2, len(counts), rng)
-            depths = depths or np.resize(_DEPTHS, len(counts))
+            # A quarter are just deep enough for a leaf of each class, and a quarter one level deeper.
+            least = (len(self.classes_) - 1).bit_length()
+            depths = depths or np.resize([least, least + 1, None, None], len(counts))
         else:
             n_candidates = feature_count(self.max_features, values.shape[1])
         trees = tree_arrays.grow_classifiers(
@@ -163,11 +164,11 @@ class PSOBagTrees(SwarmBag, BaggedTrees):
         max_depth: int | None = None,
         min_samples_leaf: int = 1,
         balanced: bool = True,
-        keep: float = 0.5,
+        keep: float = 0.4,
         diversity: float = 4.0,
         n_swarms: int = 5,
         n_particles: int = 16,
-        n_iterations: int = 30,
+        n_iterations: int = 20,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
