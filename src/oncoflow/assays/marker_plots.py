@@ -1,10 +1,18 @@
 """The plots that differential genes and differential loci share."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 
 from oncoflow.assays.contract import LayerFindings
 from oncoflow.panels import Panel, colour, new_figure
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 GREY = "#BBBBBB"
 _HEAT_MAP_ROWS = 40
@@ -20,6 +28,13 @@ def visible(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The first point in each cell of a grid finer than a dot, which is all that a plot can show."""
     column, row = (np.rint((axis - axis.min()) / (np.ptp(axis) or 1) * 400) for axis in (x, y))
     return np.unique(column * 401 + row, return_index=True)[1]
+
+
+def small_multiples(count: int) -> tuple[Figure, list[Axes]]:
+    """A figure of this many plots, three to a row."""
+    columns, rows = min(count, 3), -(-count // 3)
+    figure = new_figure(max(3 * columns, 4.5), 0.3 + 2.5 * rows)
+    return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
 
 def volcano(

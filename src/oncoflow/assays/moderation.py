@@ -8,7 +8,7 @@ from scipy.interpolate import CubicSpline
 from scipy.optimize import brentq
 from scipy.special import digamma, polygamma
 
-_TREND_POINTS = 1024
+_TREND_POINTS = 4096
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,14 @@ class VariancePrior:
     df: float
 
     @classmethod
+    def uninformative(cls) -> Self:
+        return cls(np.zeros(1), np.ones(1), 0.0)
+
+    @classmethod
     def fit(cls, variances: np.ndarray, df: np.ndarray, levels: np.ndarray | None = None) -> Self:
         """Match the moments of the log variances. `df` must be positive."""
         if len(variances) < 3:
-            return cls(np.zeros(1), np.ones(1), 0.0)
+            return cls.uninformative()
         variances = np.maximum(variances, 1e-5 * (np.median(variances) or variances.mean() or 1))
         distinct_df, which, repeats = np.unique(df / 2, return_inverse=True, return_counts=True)
         logs = np.log(variances) - (digamma(distinct_df) - np.log(distinct_df))[which]
@@ -35,7 +39,10 @@ class VariancePrior:
         return cls(grid, np.exp(trend + digamma(half_df) - np.log(half_df)), 2 * half_df)
 
     def expected(self, levels: np.ndarray) -> np.ndarray:
-        return np.interp(levels, self.levels, self.variances)
+        """The variance at the nearest level of the grid."""
+        step = np.ptp(self.levels) / (_TREND_POINTS - 1) or 1
+        nearest = np.fmax((levels - self.levels[0]) / step + 0.5, 0)
+        return self.variances.take(np.minimum(nearest, _TREND_POINTS).astype(np.intp), mode="clip")
 
     def moderate(self, variances: np.ndarray, df: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """Each variance, drawn toward the one expected at its level."""

@@ -1,13 +1,96 @@
 """The methylation assay."""
 
-from oncoflow.assays.contract import Assay
-from oncoflow.assays.methylation.features import MethylationFeatures
-from oncoflow.assays.methylation.reader import read
+from collections.abc import Sequence
 
-ASSAY = Assay(
-    read=read,
-    featurizer=lambda options, views, seed: MethylationFeatures(tuple(views)),
-    tables=lambda findings: {},
-    panels=lambda findings, tables: [],
-    methods=lambda options: "",
-)
+import pandas as pd
+
+from oncoflow.assays.comparison import FEWEST_MARKERS
+from oncoflow.assays.contract import Assay, LayerFindings
+from oncoflow.assays.marker_plots import heat_map, volcano
+from oncoflow.assays.methylation.features import MethylationFeatures
+from oncoflow.assays.methylation.options import Options
+from oncoflow.assays.methylation.plots import manhattan, region_plots
+from oncoflow.assays.methylation.promoters import promoter_plots
+from oncoflow.assays.methylation.reader import read
+from oncoflow.assays.methylation.regions import described
+from oncoflow.assays.methylation.search import coordinates
+from oncoflow.panels import Panel
+
+_LOCI = "differential_loci.csv"
+_REGIONS = "regions.csv"
+
+
+def _featurizer(options: Options, views: Sequence[str], seed: int) -> MethylationFeatures:
+    return MethylationFeatures(
+        tuple(views), seed=seed, **options.model_dump(include=set(options.feature_keys))
+    )
+
+
+def _tables(findings: LayerFindings) -> dict[str, pd.DataFrame]:
+    search = findings.featurizer.search(findings.layer.values, findings.design, findings.layer.annotation)
+    loci = search.loci.drop(columns=["mean_beta", "low", "high", "observed"]).assign(left_out=search.left_out)
+    if findings.options.annotation:
+        places = search.annotation[["chr", "pos", "gene"]].astype({"pos": "Int64"})
+        loci = pd.concat([places, loci], axis=1)
+    tables = {_LOCI: loci.sort_values("p_value", kind="stable").reset_index(names="probe")}
+    if findings.options.annotation:
+        regions = described(search.regions(), search.track, search.annotation)
+        tables |= {
+            _REGIONS: regions,
+            "regions.bed": _bed(regions[regions["q_value"] < findings.options.q_level]),
+        }
+    return tables
+
+
+def _bed(regions: pd.DataFrame) -> pd.DataFrame:
+    """BED6, sorted as bedtools expects: starts count from 0, ends are exclusive, and scores end at 1000."""
+    kinds = regions["score"].gt(0).map({True: "hyper:", False: "hypo:"}).astype(object)
+    columns = {
+        "chr": regions["chr"],
+        "start": (regions["start"] - 1).clip(lower=0),
+        "end": regions["end"],
+        "name": kinds + regions["genes"].where(regions["genes"] != "", coordinates(regions)),
+        "score": (1000 * regions["score"].abs()).round().astype(int),
+        "strand": ".",
+    }
+    return pd.DataFrame(columns).sort_values(["chr", "start"], ignore_index=True)
+
+
+def _panels(findings: LayerFindings, tables: dict[str, pd.DataFrame]) -> list[Panel]:
+    loci = tables[_LOCI]
+    names = loci["gene"].fillna(loci["probe"]) if "gene" in loci else loci["probe"]
+    panels = volcano(
+        loci.assign(name=names), findings, effect="delta_beta", axis="difference in beta", noun="loci"
+    )
+    for view in findings.featurizer.views:
+        panels += heat_map(findings, view)
+    if _REGIONS in tables:
+        panels += manhattan(loci, findings.options.q_level)
+        panels += region_plots(findings, tables[_REGIONS])
+        panels += promoter_plots(findings, loci)
+    return panels
+
+
+def _methods(options: Options) -> str:
+    sentences = [
+        "Each probe was scored by the sine minus cosine of each class's mean beta, outliers aside, and tested "
+        "by a moderated Welch statistic against a permutation null pooled over probes of like skewness."
+    ]
+    if options.annotation:
+        sentences.append(
+            f"Runs of at least {options.min_probes} concordant probes, at most {options.max_gap} bases apart, "
+            "were tested in the same way on their mean beta, allowing for every possible run."
+        )
+        if not options.keep_sex_chromosomes:
+            sentences.append("Probes on the sex chromosomes were left out.")
+    if options.mask:
+        sentences.append(f"The probes listed in {options.mask.name} were left out.")
+    sentences.append(
+        f"Up to {options.max_markers} {' and as many '.join(options.views())} with q < {options.q_level:g} "
+        f"(Benjamini-Hochberg), made up to {min(FEWEST_MARKERS, options.max_markers)} with the next best, "
+        "were standardised as features."
+    )
+    return " ".join(sentences)
+
+
+ASSAY = Assay(read=read, featurizer=_featurizer, tables=_tables, panels=_panels, methods=_methods)

@@ -1,0 +1,93 @@
+"""Differentially methylated loci."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from oncoflow.assays.comparison import Comparison, numeric_matrix, strongest_contrasts
+from oncoflow.assays.methylation.groups import TwoGroups
+from oncoflow.assays.methylation.locus_test import COLUMNS, REFERENCE_SIZE, blocks_of, compare_groups
+from oncoflow.assays.methylation.scale import scale_problems
+from oncoflow.errors import InputError, some
+
+
+def differential_methylation(
+    betas: Any, is_case: Any, *, patients: Any = None, covariates: Any = None, seed: int = 0
+) -> pd.DataFrame:
+    """Test each probe for a difference in mean methylation, outliers aside.
+
+    Each group has its own variance, drawn toward that of probes of like methylation, and p values are
+    checked against permutations pooled over probes. docs/methylation.md gives the method in full.
+
+    Parameters
+    ----------
+    betas
+        Samples by probes, from 0 to 1, with NaN for gaps.
+    is_case
+        True for cases. Labels of three or more classes set each class against all other samples.
+    patients
+        Each sample's patient. Replicates are averaged, and pairs are compared within the patient
+        where at least half of the smaller group is paired.
+    covariates
+        Columns of numbers or text to adjust for.
+    seed
+        Fixes the permutations.
+
+    Returns
+    -------
+    `score, delta_beta, p_value, q_value` for each probe, and with more than two classes `contrast`, the
+    class that differs most. The score runs from -1 to 1, and is positive where cases are more methylated.
+    `delta_beta` is the difference of the means, outliers included. A probe that has fewer than two
+    values in a group is not tested, and gives NaN.
+    """
+    values, comparison = checked_input(betas, is_case, patients, covariates)
+    table = locus_table(compare_loci(values, comparison, seed), values.columns)
+    return table.drop(columns=["mean_beta", "low", "high", "observed"])
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """One class against the rest, and its result at each probe, by position."""
+
+    name: str
+    groups: TwoGroups
+    loci: pd.DataFrame
+
+
+def checked_input(
+    betas: Any, is_case: Any, patients: Any, covariates: Any
+) -> tuple[pd.DataFrame, Comparison]:
+    values = numeric_matrix(betas, "betas")
+    comparison = Comparison.given(values.index, is_case, patients, covariates)
+    problems = scale_problems(values.to_numpy())
+    if (wrong := problems != "").any():
+        raise InputError(
+            f"betas: sample {some(values.index[wrong])}: {problems[wrong][0]}. Convert them first."
+        )
+    return values, comparison
+
+
+def compare_loci(
+    values: pd.DataFrame, comparison: Comparison, seed: int, allowed: np.ndarray | None = None
+) -> list[Contrast]:
+    """Test the allowed probes, by default all, for each contrast."""
+    betas = values.to_numpy()
+    allowed = np.ones(betas.shape[1], dtype=bool) if allowed is None else allowed
+    # Choosing by a hash of the name makes the order of the columns irrelevant.
+    keys = pd.util.hash_array(values.columns.to_numpy()[allowed], categorize=False)
+    reference = betas[:, np.flatnonzero(allowed)[np.argsort(keys)[:REFERENCE_SIZE]]]
+    contrasts = []
+    for code, name in comparison.contrasts.items():
+        groups = TwoGroups(comparison, code)
+        loci = compare_groups(
+            groups, groups.arranged(reference), map(groups.arranged, blocks_of(betas)), seed
+        )
+        loci.loc[~allowed | loci["p_value"].isna(), ["score", "delta_beta", "p_value"]] = np.nan
+        contrasts.append(Contrast(name, groups, loci))
+    return contrasts
+
+
+def locus_table(contrasts: list[Contrast], probes: pd.Index) -> pd.DataFrame:
+    return strongest_contrasts({contrast.name: contrast.loci for contrast in contrasts}, COLUMNS, probes)

@@ -1,0 +1,110 @@
+"""Which betas are outliers, and which are a skewed group's tail or a subgroup of tumours.
+
+Technical failures strike cases and controls alike, while biology spreads one group. So the windows
+close in only as far as the cleaner group is seen to be contaminated.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.stats import binom
+
+from oncoflow.assays.methylation.cosine import beta_at, direction
+from oncoflow.assays.moderation import VariancePrior
+
+_QUARTILES_PER_SD = 1.349
+# An interquartile range is worth this share of the degrees of freedom of a variance.
+_QUARTILE_EFFICIENCY = 0.37
+_MOST_PRIOR_DF = 30
+_SMALLEST_SD = 1e-3
+# The window's half-width, in standard deviations, by the share of values that lie beyond _FAR.
+_FAR = 4.0
+_CONTAMINATION = (0.003, 0.025)
+_HALF_WIDTH = (6.5, 2.0)
+_CHANCE_LEAN = 2.0
+_SUBGROUP_CHANCE = 0.001
+_LEAST_RATE = 0.005
+
+
+class _Quartiles:
+    """One group's betas, sorted probe by probe, and their quartiles as directions."""
+
+    def __init__(self, betas: np.ndarray) -> None:
+        self.sorted = np.array(betas.T, order="C")
+        self.sorted.sort(axis=1)
+        self.counts = np.full(len(self.sorted), len(betas))
+        gappy = np.isnan(self.sorted[:, -1])
+        self.counts[gappy] -= np.count_nonzero(np.isnan(self.sorted[gappy]), axis=1)
+        places = np.array([[0.25], [0.5], [0.75]]) * self.counts - 0.5
+        below = np.floor(places)
+        before, after = (self.ranked(below.astype(np.intp) + step) for step in (0, 1))
+        self.lower, self.median, self.upper = direction(before + (places - below) * (after - before))
+
+    def ranked(self, ranks: np.ndarray) -> np.ndarray:
+        """Each probe's value at a rank, counted from 0 among those that it has."""
+        starts = np.arange(0, self.sorted.size, self.sorted.shape[1])
+        return self.sorted.take(starts + np.maximum(np.minimum(ranks, self.counts - 1), 0))
+
+    @cached_property
+    def variance(self) -> np.ndarray:
+        return ((self.upper - self.lower) / _QUARTILES_PER_SD) ** 2 + _SMALLEST_SD**2
+
+    @cached_property
+    def df(self) -> np.ndarray:
+        return _QUARTILE_EFFICIENCY * self.counts + 1
+
+
+def _lean(group: _Quartiles) -> np.ndarray:
+    """Quartile skewness times the spread, less the part that chance explains."""
+    lean = (group.upper + group.lower - 2 * group.median) / _QUARTILES_PER_SD
+    chance = _CHANCE_LEAN * np.sqrt(group.variance / np.maximum(group.counts, 1))
+    return np.sign(lean) * np.maximum(np.abs(lean) - chance, 0)
+
+
+class OutlierRule:
+    """Learns from some probes of a cohort how contaminated it is, then sets a window for any probe."""
+
+    def __init__(
+        self, groups: Sequence[np.ndarray], *, borrow: bool, half_width: float | None = None
+    ) -> None:
+        summaries = [_Quartiles(betas) for betas in groups]
+        self.priors = [
+            _spread_prior(group) if borrow else VariancePrior.uninformative() for group in summaries
+        ]
+        if half_width is None:
+            contamination = _cleanest_rate(groups, *self._hull(summaries, _FAR))
+            half_width = float(np.interp(np.log(contamination + 1e-9), np.log(_CONTAMINATION), _HALF_WIDTH))
+        self.half_width = half_width
+        rate = max(_cleanest_rate(groups, *self._hull(summaries, self.half_width)), _LEAST_RATE)
+        self.most_outliers = [max(int(binom.isf(_SUBGROUP_CHANCE, len(betas), rate)), 1) for betas in groups]
+
+    def windows(self, groups: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The lowest and highest beta to keep at each probe, in either group, and each group's count of betas."""
+        summaries = [_Quartiles(betas) for betas in groups]
+        low, high = self._hull(summaries, self.half_width)
+        for group, most in zip(summaries, self.most_outliers, strict=True):
+            # More strays on one side than contamination explains are a subgroup, and that side stays open.
+            low[group.ranked(np.array(most)) < low] = 0
+            high[group.ranked(group.counts - 1 - most) > high] = 1
+        return low, high, np.array([group.counts for group in summaries])
+
+    def _hull(self, summaries: Sequence[_Quartiles], half_width: float) -> tuple[np.ndarray, np.ndarray]:
+        """One window that spans both groups' own, so that trimming cannot set the groups apart."""
+        lows, highs = [], []
+        for group, prior in zip(summaries, self.priors, strict=True):
+            spread = np.sqrt(prior.moderate(group.variance, group.df, group.median))
+            lean = _lean(group)
+            lows.append(group.median - half_width * (spread - np.minimum(lean, 0)))
+            highs.append(group.median + half_width * (spread + np.maximum(lean, 0)))
+        return beta_at(np.fmin(*lows)).astype(np.float32), beta_at(np.fmax(*highs)).astype(np.float32)
+
+
+def _spread_prior(group: _Quartiles) -> VariancePrior:
+    usable = group.counts > 1
+    prior = VariancePrior.fit(group.variance[usable], group.df[usable], group.median[usable])
+    return VariancePrior(prior.levels, prior.variances, min(prior.df, _MOST_PRIOR_DF))
+
+
+def _cleanest_rate(groups: Sequence[np.ndarray], low: np.ndarray, high: np.ndarray) -> float:
+    return min(np.mean((betas < low) | (betas > high)) for betas in groups)
