@@ -1,0 +1,192 @@
+"""Loading GDC's isoform files against a pandas loop, and a tuned CNN against the usual torch loop.
+
+With ONCOFLOW_DATA set, the large sizes use the HNSC files and the kidney cohort. Otherwise they are simulated.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import optuna
+import pandas as pd
+import torch
+from sklearn.metrics import log_loss
+from sklearn.model_selection import StratifiedGroupKFold
+from torch import nn
+from torch.utils.data import DataLoader, TensorDataset
+
+from benchmarks.harness import Ratio, measure, real_data
+from oncoflow import read_layer
+from oncoflow.assays.isomir.features import IsomirFeatures
+from oncoflow.assays.isomir.isoform_types import FOUR_TYPES
+from oncoflow.assays.isomir.mirbase import read_mirbase
+from oncoflow.assays.isomir.simulate import write_cohort
+from oncoflow.ingest.join import read_cohort
+from oncoflow.models.cnn import CNN
+from oncoflow.models.cnn_layout import table_cells
+from oncoflow.notices import collect_notices
+from oncoflow.study import Study
+from oncoflow.tables import read_yaml, unpacked
+
+# Given a trial, training features, labels and patients: a function from features to probabilities.
+Fit = Callable[[Any, pd.DataFrame, np.ndarray, np.ndarray], Callable[[pd.DataFrame], np.ndarray]]
+
+
+def run(large: bool, seed: int) -> Iterator[Ratio]:
+    with ExitStack() as stack, collect_notices():
+        folder = Path(stack.enter_context(TemporaryDirectory()))
+        if large and "ONCOFLOW_DATA" in os.environ:
+            (folder / "data").symlink_to(real_data())
+            examples = Path(__file__).parents[2] / "examples"
+            files, cohort = (
+                Study.checked(read_yaml(examples / f"{name}.yaml")["studies"][name], where=name).within(
+                    folder
+                )
+                for name in ("hnsc_isoforms", "kidney_6class")
+            )
+            names = "HNSC", "kidney"
+        else:
+            samples, mirnas = (569, 1000) if large else (120, 100)
+            study = write_cohort(
+                folder, seed, samples=samples, mirnas=mirnas, level_effect=0.9, share_effect=0.5
+            )
+            files = cohort = Study.checked(study, where="simulated")
+            names = "simulated", "simulated"
+        layer = files.layers["mirna"]
+        yield _loading(
+            stack.enter_context(unpacked(layer.path)), layer.file_sheet, layer.annotation, names[0]
+        )
+        yield _tuning(cohort, names[1], seed, trials=CNN.trials if large else 2)
+
+
+def _loading(folder: Path, sheet: Path, annotation: Path, name: str) -> Ratio:
+    tables = {}
+
+    def ours() -> None:
+        tables["ours"] = read_layer(folder, kind="isomir", file_sheet=sheet, annotation=annotation)
+
+    def theirs() -> None:
+        tables["theirs"] = _pandas_loop(folder, sheet, annotation)
+
+    costs = measure(ours, repeats=2), measure(theirs)
+    expected = tables["theirs"]
+    np.testing.assert_array_equal(tables["ours"].loc[expected.index, expected.columns], expected)
+    return Ratio("Load GDC isoform files", f"{len(expected)} files, {name}", "pandas loop", *costs, target=3)
+
+
+def _pandas_loop(folder: Path, sheet: Path, annotation: Path) -> pd.DataFrame:
+    loci = read_mirbase(annotation).loci
+    samples = pd.read_csv(sheet, sep="\t", index_col="File Name")["Sample ID"]
+    columns = {}
+    for path in folder.rglob("*.isoforms.quantification.txt"):
+        rows = pd.read_csv(
+            path, sep="\t", usecols=["miRNA_ID", "isoform_coords", "read_count", "miRNA_region"]
+        )
+        rows[["first", "stop"]] = rows["isoform_coords"].str.extract(r":(\d+)-(\d+):").astype(int)
+        rows["accession"] = rows["miRNA_region"].str.removeprefix("mature,")
+        rows = rows.merge(loci, left_on=["miRNA_ID", "accession"], right_on=["hairpin", "accession"])
+        rows = rows[(rows["first"] - rows["start"]).abs() <= 30]
+        left, right = rows["first"] != rows["start"], rows["stop"] - 1 != rows["end"]
+        kind = np.where(rows["strand"] == "+", left + 2 * right, right + 2 * left)
+        cells = rows["name"] + "|" + np.array(FOUR_TYPES, dtype=object)[kind]
+        columns[samples[path.name]] = rows["read_count"].groupby(cells).sum()
+    return pd.DataFrame(columns).fillna(0).T
+
+
+def _tuning(study: Study, name: str, seed: int, *, trials: int) -> Ratio:
+    """Both sides get the same features, folds, number of trials, pruner and one thread."""
+    cohort = read_cohort(study.samples, study.layers)
+    values, design = cohort.layers["mirna"].values, cohort.design
+    labels, patients = design.labels.cat.codes.to_numpy(), design.patients.to_numpy()
+    train, test = next(
+        StratifiedGroupKFold(5, shuffle=True, random_state=seed).split(values, labels, patients)
+    )
+    featurizer = IsomirFeatures().fit(values.iloc[train], design.of(design.samples[train]))
+    features = featurizer.transform(featurizer.conform(values), "isoforms")
+    inner = list(StratifiedGroupKFold(3).split(train, labels[train], patients[train]))
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    accuracies = []
+
+    def tune(fit: Fit) -> None:
+        def fitted(trial: Any, rows: np.ndarray) -> Callable[[pd.DataFrame], np.ndarray]:
+            return fit(trial, features.iloc[rows], labels[rows], patients[rows])
+
+        def objective(trial: optuna.Trial) -> float:
+            losses = []
+            for step, (seen, unseen) in enumerate(inner):
+                predicted = fitted(trial, train[seen])(features.iloc[train[unseen]])
+                losses.append(log_loss(labels[train[unseen]], predicted))
+                trial.report(np.mean(losses), step)
+                if trial.should_prune():
+                    raise optuna.TrialPruned
+            return np.mean(losses)
+
+        search = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+        search.optimize(objective, n_trials=trials)
+        predict = fitted(optuna.trial.FixedTrial(search.best_params), train)
+        accuracies.append(np.mean(predict(features.iloc[test]).argmax(axis=1) == labels[test]))
+
+    def ours(trial: Any, *data: Any) -> Callable[[pd.DataFrame], np.ndarray]:
+        return CNN.build(seed).set_params(**CNN.search(trial)).fit(*data).predict_proba
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    torch.manual_seed(seed)
+    torch.optim.AdamW([torch.zeros(1)])  # its first use imports for a second, which is not training
+    costs = measure(lambda: tune(ours)), measure(lambda: tune(_usual_cnn))
+    torch.set_num_threads(threads)
+    return Ratio(
+        f"Tune and fit a CNN, {trials} trials (accuracy {accuracies[0]:.3f})",
+        f"{features.shape[0]} x {features.shape[1]}, {name}",
+        f"Optuna and DataLoader loop (accuracy {accuracies[1]:.3f})",
+        *costs,
+        target=3,
+    )
+
+
+def _usual_cnn(
+    trial: Any, features: pd.DataFrame, labels: np.ndarray, patients: np.ndarray
+) -> Callable[[pd.DataFrame], np.ndarray]:
+    """Convolution, ReLU, dropout and a dense layer; AdamW on batches of 32, stopped early."""
+    cells = table_cells(features.columns.to_numpy(), features.shape[1])
+
+    def tensor(frame: pd.DataFrame) -> torch.Tensor:
+        return torch.tensor(frame.to_numpy()[:, cells.T], dtype=torch.float32)
+
+    channels, height = (
+        trial.suggest_categorical("channels", [4, 8]),
+        trial.suggest_categorical("height", [3, 5]),
+    )
+    network = nn.Sequential(
+        nn.Conv1d(cells.shape[1], channels, height, padding="same"),
+        nn.ReLU(),
+        nn.Flatten(),
+        nn.Dropout(trial.suggest_float("dropout", 0.1, 0.5)),
+        nn.Linear(channels * len(cells), labels.max() + 1),
+    )
+    optimiser = torch.optim.AdamW(network.parameters(), lr=trial.suggest_float("rate", 3e-4, 3e-3, log=True))
+    loss = nn.CrossEntropyLoss(weight=torch.tensor(1 / np.bincount(labels), dtype=torch.float32))
+    inputs, targets = tensor(features), torch.tensor(labels, dtype=torch.long)
+    seen, unseen = next(StratifiedGroupKFold(5).split(labels, labels, patients))
+    batches = DataLoader(TensorDataset(inputs[seen], targets[seen]), batch_size=32, shuffle=True)
+    least, best_epoch, best = np.inf, 0, {}
+    for epoch in range(100):
+        network.train()
+        for batch, truth in batches:
+            optimiser.zero_grad()
+            loss(network(batch), truth).backward()
+            optimiser.step()
+        network.eval()
+        with torch.no_grad():
+            held_out = float(loss(network(inputs[unseen]), targets[unseen]))
+        if held_out < least:
+            least, best_epoch = held_out, epoch
+            best = {key: value.clone() for key, value in network.state_dict().items()}
+        elif epoch - best_epoch >= 10:
+            break
+    network.load_state_dict(best)
+    return lambda frame: network(tensor(frame)).detach().double().softmax(dim=1).numpy()
