@@ -1,6 +1,6 @@
 """Loading GDC's isoform files against a pandas loop, and a tuned CNN against the usual torch loop.
 
-With ONCOFLOW_DATA set, the large sizes use the HNSC files and the kidney cohort. Otherwise they are simulated.
+With ONCOFLOW_DATA set, the large sizes are the HNSC files and the kidney cohort; else simulated ones.
 """
 
 import os

@@ -90,7 +90,7 @@ def sea_gff(reads):
     rows = []
     for number, read in enumerate(reads):
         flags = f"FF{-read.shift5}F{'FT'[read.substituted]}{read.shift3}F"
-        tag = f"TI={number};TS={sequence(number)};TC={read.count};MIN={read.mirna} MIMAT1;ISO={flags};FILTER=Pass"
+        tag = f"TI={number};TS={sequence(number)};TC={read.count};MIN={read.mirna} MIMAT1;ISO={flags}"
         rows += [["chr1", "miRBase21", "isomiR", 1, 22, 20, "+", ".", tag]] * 2  # on two hairpins
     return _table(rows)
 
