@@ -71,12 +71,12 @@ class Boosting(Classifier):
                 seed=int(rng.integers(2**63)),
             )
             reached = tree_arrays.leaves(tree_arrays.packed([tree]), values)[0]
-            in_leaf = (reached == np.arange(len(tree.links))[:, None]) * weights
-            steps = (
-                self.learning_rate
-                * (in_leaf @ residuals.T)
-                / (in_leaf @ (fitted * (1 - fitted)) + _LEAF_PENALTY)
+            size = len(tree.links)
+            slopes, curvatures = (
+                np.column_stack([np.bincount(reached, weights * output, size) for output in outputs])
+                for outputs in (residuals, (fitted * (1 - fitted)).T)
             )
+            steps = self.learning_rate * slopes / (curvatures + _LEAF_PENALTY)
             logits += steps[reached]
             trees.append(tree._replace(outputs=steps))
         self.trees_ = tree_arrays.packed(trees)

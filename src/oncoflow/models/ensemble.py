@@ -70,7 +70,7 @@ class Ensemble(Classifier):
 
 
 def _parts(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Parts x samples: masks that divide each class evenly. A class too small for that is in every part."""
+    """Parts x samples: masks that divide each class evenly. A small class is whole in every part."""
     n_parts = -(-len(codes) // _MOST_FOR_A_KERNEL)
     turns = np.lexsort([rng.random(len(codes)), codes]).argsort() % n_parts
     return (turns == np.arange(n_parts)[:, None]) | (np.bincount(codes)[codes] < 20 * n_parts)
@@ -85,7 +85,7 @@ def _search(trial: "Trial") -> dict[str, Any]:
 
 ENSEMBLE = Model(
     build=lambda seed: Ensemble(random_state=seed),
-    description="a weighted average of kernel ridge regression, a support vector machine, bagged PLS-DA and a "
-    "random forest, on features clipped at 2.5 standard deviations",
+    description="a weighted average of kernel ridge regression, a support vector machine, bagged PLS-DA "
+    "and a random forest, on features clipped at 2.5 standard deviations",
     search=_search,
 )

@@ -11,7 +11,7 @@ from oncoflow.models.parameters import POSITIVE, Rule
 from oncoflow.storage import stored
 
 # Newton stops once a step promises less than this share of the loss.
-_TOLERANCE = 1e-6
+_TOLERANCE = 1e-5
 
 
 @stored("logistic")
@@ -77,14 +77,18 @@ def _newton_step(
     design: np.ndarray, weights: np.ndarray, fitted: np.ndarray, gradient: np.ndarray
 ) -> np.ndarray:
     """Conjugate gradients, stopped at a tenth of the residual. The Hessian is never formed."""
+    # Samples that are already well fitted hardly bend the loss, and are soon the great majority.
+    bends = weights * (fitted * (1 - fitted)).sum(axis=0)
+    if (bending := bends >= 0.05 * bends.mean()).mean() < 0.7:
+        design, weights, fitted = design[bending], weights[bending], fitted[:, bending]
     step, residual, direction = np.zeros_like(gradient), -gradient, -gradient
     size = np.vdot(residual, residual)
     enough = max(0.01 * size, 1e-24 * weights.sum() ** 2)
     for _ in range(200):
         if size <= enough:
             break
-        change = fitted * (direction @ design.T)
-        curved = (weights * (change - fitted * change.sum(axis=0))) @ design
+        change = fitted * (design @ direction.T).T
+        curved = (design.T @ (weights * (change - fitted * change.sum(axis=0))).T).T.copy()
         curved[:, :-1] += direction[:, :-1]
         length = size / np.vdot(direction, curved)
         step += length * direction
@@ -97,6 +101,6 @@ def _newton_step(
 LOGISTIC = Model(
     build=lambda seed: Logistic(),
     description="class-balanced logistic regression with an L2 penalty",
-    search=lambda trial: {"C": trial.suggest_categorical("C", [0.001, 0.01, 0.1, 1.0, 10.0])},
-    trials=5,
+    search=lambda trial: {"C": trial.suggest_categorical("C", [0.001, 0.01, 0.1, 1.0])},
+    trials=4,
 )

@@ -7,6 +7,7 @@ members is a few matrix products. Its results are those of NIPALS with regressio
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import blas
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,10 @@ class Pool:
         n_samples, n_features = self.values.shape
         if self.subspaces is None and len(members) * weighted.shape[1] > n_samples:
             stacked = weighted[members].reshape(-1, n_samples)
-            squares = np.einsum("ij,ij->j", stacked.T @ stacked @ self.values, self.values).clip(min=0)
+            # Each feature's sum of squares is a quadratic form, which one triangle gives at half the cost.
+            form = stacked.T @ stacked
+            images = blas.dtrmm(1.0, np.triu(form) + np.triu(form, 1), self.values.T, side=1)
+            squares = np.einsum("ji,ij->j", images, self.values).clip(min=0)
         else:
             squares = np.zeros(n_features)
             for component in range(weighted.shape[1]):
@@ -58,7 +62,7 @@ class Pool:
 
 
 def standardised(values: np.ndarray, *, scale: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The columns centred and perhaps scaled, their means, and their factors. A constant one's factor is 0."""
+    """The columns centred and perhaps scaled, their means, and their factors (0 for a constant one)."""
     centre = values.mean(axis=0)
     centred = values - centre
     spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / (len(values) - 1))

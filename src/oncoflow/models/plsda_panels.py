@@ -77,9 +77,9 @@ def score_panels(findings: ModelFindings) -> list[Panel]:
     both[1].legend(both[1].collections, labels.cat.categories, frameon=False)
     caption = (
         f"R2Y = {result.r2[-1]:.2f} and Q2 = {result.q2[-1]:.2f} at the model's number of components, "
-        f"{len(result.q2)}. On the right, each sample is placed by a PLS model fitted without its fold. The features "
-        "and the number of components come from all training samples, so Q2 is optimistic, and much so where "
-        "markers were selected; the leaderboard is not."
+        f"{len(result.q2)}. On the right, each sample is placed by a PLS model fitted without its fold. "
+        "The features and the number of components come from all training samples, so Q2 is optimistic, "
+        "and much so where markers were selected; the leaderboard is not."
     )
     table = pd.DataFrame({"components": np.arange(1, len(result.q2) + 1), "R2Y": result.r2, "Q2": result.q2})
     return [

@@ -118,5 +118,4 @@ SVM = Model(
     build=lambda seed: KernelSVM(),
     description="a class-balanced support vector machine with a Gaussian kernel",
     search=_search,
-    trials=6,
 )

@@ -20,8 +20,8 @@ def _convergence(bag: SwarmBag) -> Panel:
     axes.set(xlabel="Iteration", ylabel="Best fitness, as a gain over the whole pool")
     axes.legend(frameon=False, loc="lower right")
     caption = (
-        f"Each of the {len(bag.convergence_)} swarms (grey) weighs the training patients differently. The swarms "
-        "optimise this figure, so it overstates the gain: the leaderboard gives the held-out one."
+        f"Each of the {len(bag.convergence_)} swarms (grey) weighs the training patients differently. "
+        "They optimise this figure, so it overstates the gain: the leaderboard gives the held-out one."
     )
     return Panel("swarm_convergence", "Convergence of the swarms", caption, figure)
 
@@ -39,7 +39,7 @@ def _members(bag: SwarmBag) -> Panel:
     axes.set(xlabel="Diversity (squared distance from the pool)", ylabel="Accuracy (1 - Brier score)")
     axes.legend(frameon=False)
     caption = (
-        f"The swarms kept {bag.selected_.sum()} of {len(bag.selected_)} members. Each is judged on the patients "
-        "outside its bootstrap; on the others it is given the pool's out-of-bag opinion."
+        f"The swarms kept {bag.selected_.sum()} of {len(bag.selected_)} members. Each is judged on "
+        "the patients outside its bootstrap; on the others it is given the pool's out-of-bag opinion."
     )
     return Panel("swarm_members", "Accuracy against diversity", caption, figure)

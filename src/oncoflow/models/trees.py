@@ -203,6 +203,7 @@ CT = Model(
     build=lambda seed: SingleTree(random_state=seed),
     description="a class-balanced classification tree (CT)",
     search=_search_tree,
+    trials=6,
 )
 BAG_CT = Model(
     build=lambda seed: BaggedTrees(random_state=seed),

@@ -48,6 +48,7 @@ class TableFeatures(Featurizer):
         self.size_limits_ = np.array([np.nanmin([1, *sizes]), np.nanmax([1, *sizes])])
         self.size_limits_ *= [1 / _SCALE_FACTOR, _SCALE_FACTOR]
         self.distance_limit_ = np.nanmax([_FAR_DEVIATIONS, *2 * distances])
+        self.zeros_limit_ = _zero_shares(raw).max() + 0.5
 
         markers = class_differences(features, design).rename_axis("marker").reset_index()
         markers.insert(0, "view", "features")
@@ -63,14 +64,18 @@ class TableFeatures(Featurizer):
     def problems(self, values: pd.DataFrame) -> pd.Series:
         advice = "; give it the units and the transformation of the training table"
         reasons = pd.Series("", index=values.index)
-        distances, sizes = self._distances(self._transformed(values)), self._sizes(_finite(values))
+        raw = _finite(values)
+        distances, sizes = self._distances(self._transformed(values)), self._sizes(raw)
         for row in np.flatnonzero(distances > self.distance_limit_):
             reasons.iloc[row] = (
                 f"most values lie {distances[row]:.0f} SD or more from the training means{advice}"
             )
         for row in np.flatnonzero((sizes < self.size_limits_[0]) | (sizes > self.size_limits_[1])):
             reasons.iloc[row] = f"its values are typically {sizes[row]:.2g} times the training values{advice}"
-        return reasons
+        empty = _zero_shares(raw) > self.zeros_limit_
+        return reasons.mask(
+            empty, "it has far more zeros than any training sample; leave missing values empty"
+        )
 
     def _transformed(self, values: pd.DataFrame) -> pd.DataFrame:
         cells = _finite(values)
@@ -104,6 +109,10 @@ def _floors(raw: np.ndarray) -> np.ndarray:
     noise = -np.where(negative, raw, 0).sum(axis=0) / np.maximum(negative.sum(axis=0), 1)
     floors = np.maximum(np.where(np.isfinite(smallest), smallest, 0), noise)
     return np.where(floors > 0, floors, 1)
+
+
+def _zero_shares(raw: np.ndarray) -> np.ndarray:
+    return (raw == 0).sum(axis=1) / max(raw.shape[1], _FEWEST_TO_JUDGE)
 
 
 def _row_medians(cells: np.ndarray) -> np.ndarray:
