@@ -82,7 +82,7 @@ class Comparison:
 def independent_covariates(
     classes: np.ndarray, covariates: pd.DataFrame, blocks: np.ndarray | None = None
 ) -> tuple[np.ndarray, list[str]]:
-    """The columns that add to the model, centred, and the names of those that the classes leave no room for."""
+    """The columns that add to the model, centred, and the names of those that it has no room for."""
     blocks = np.zeros(len(classes), dtype=np.intp) if blocks is None else blocks
     indicators = pd.get_dummies(classes, drop_first=True, dtype=float)
     sides, columns = (

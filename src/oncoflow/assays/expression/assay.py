@@ -41,8 +41,8 @@ def _methods(options: Options) -> str:
         else "Log expression was tested by moderated t statistics with a mean-variance trend."
     )
     return (
-        f"{test} Up to {options.max_markers} genes with q < {options.q_level:g} (Benjamini-Hochberg), made up "
-        f"to {min(FEWEST_MARKERS, options.max_markers)} with the next best, were standardised as features."
+        f"{test} Up to {options.max_markers} genes with q < {options.q_level:g} (Benjamini-Hochberg), made "
+        f"up to {min(FEWEST_MARKERS, options.max_markers)} with the next best, were standardised as features."
     )
 
 

@@ -48,7 +48,7 @@ class ExpressionFeatures(Featurizer):
         return self.scaler_.transform(self.log_expression(values, pd.Index(self.markers_["marker"].tolist())))
 
     def log_expression(self, values: pd.DataFrame, genes: pd.Index) -> pd.DataFrame:
-        """Some genes of conformed values on the log2 scale: counts as if sequenced as deep as the reference."""
+        """Some genes of conformed values on the log2 scale, with counts at the reference's depth."""
         chosen = values[genes].astype(float)
         if self.reference_ is None:
             return chosen

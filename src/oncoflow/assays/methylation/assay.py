@@ -8,6 +8,7 @@ from oncoflow.assays.comparison import FEWEST_MARKERS
 from oncoflow.assays.contract import Assay, LayerFindings
 from oncoflow.assays.marker_plots import heat_map, volcano
 from oncoflow.assays.methylation.features import MethylationFeatures
+from oncoflow.assays.methylation.locus_test import WORKING_COLUMNS
 from oncoflow.assays.methylation.options import Options
 from oncoflow.assays.methylation.plots import manhattan, region_plots
 from oncoflow.assays.methylation.promoters import promoter_plots
@@ -28,7 +29,7 @@ def _featurizer(options: Options, views: Sequence[str], seed: int) -> Methylatio
 
 def _tables(findings: LayerFindings) -> dict[str, pd.DataFrame]:
     search = findings.featurizer.search(findings.layer.values, findings.design, findings.layer.annotation)
-    loci = search.loci.drop(columns=["mean_beta", "low", "high", "observed"]).assign(left_out=search.left_out)
+    loci = search.loci.drop(columns=WORKING_COLUMNS).assign(left_out=search.left_out)
     if findings.options.annotation:
         places = search.annotation[["chr", "pos", "gene"]].astype({"pos": "Int64"})
         loci = pd.concat([places, loci], axis=1)
@@ -73,13 +74,13 @@ def _panels(findings: LayerFindings, tables: dict[str, pd.DataFrame]) -> list[Pa
 
 def _methods(options: Options) -> str:
     sentences = [
-        "Each probe was scored by the sine minus cosine of each class's mean beta, outliers aside, and tested "
-        "by a moderated Welch statistic against a permutation null pooled over probes of like skewness."
+        "Each probe was scored by the sine minus cosine of each class's mean beta, outliers aside, and "
+        "tested by a moderated Welch statistic against permutations pooled over probes of like skewness."
     ]
     if options.annotation:
         sentences.append(
-            f"Runs of at least {options.min_probes} concordant probes, at most {options.max_gap} bases apart, "
-            "were tested in the same way on their mean beta, allowing for every possible run."
+            f"Runs of at least {options.min_probes} concordant probes, at most {options.max_gap} bases "
+            "apart, were tested in the same way on their mean beta, against the same search on shuffled labels."
         )
         if not options.keep_sex_chromosomes:
             sentences.append("Probes on the sex chromosomes were left out.")

@@ -9,8 +9,10 @@ from oncoflow.assays.comparison import best_markers
 from oncoflow.assays.contract import Featurizer
 from oncoflow.assays.methylation.cosine import direction
 from oncoflow.assays.methylation.genome import spans
+from oncoflow.assays.methylation.locus_test import WORKING_COLUMNS
 from oncoflow.assays.methylation.options import MAX_GAP, MIN_PROBES
-from oncoflow.assays.methylation.regions import described, region_means
+from oncoflow.assays.methylation.regions import described
+from oncoflow.assays.methylation.runs import region_means
 from oncoflow.assays.methylation.scale import scale_problems
 from oncoflow.assays.methylation.search import Search, coordinates, named
 from oncoflow.assays.scaling import Scaler
@@ -30,7 +32,7 @@ class MethylationFeatures(Featurizer):
     limits_
         For each input, the lowest and highest beta that were no outliers in training, and their mean.
     members_, starts_
-        For each view, its markers' probes end to end, as positions in `inputs_`, and where each marker starts.
+        For each view, its markers' probes end to end, as positions in `inputs_`, and where each starts.
     """
 
     def __init__(
@@ -100,7 +102,7 @@ class MethylationFeatures(Featurizer):
         best = best_markers(loci[loci["observed"] >= _LEAST_OBSERVED], self.q_level, self.max_markers)
         columns = best.index.to_numpy()
         places = search.annotation.iloc[columns]
-        table = best.drop(columns=["mean_beta", "low", "high", "observed"])
+        table = best.drop(columns=WORKING_COLUMNS)
         table = table.assign(marker=places.index, name=named(places.index, places["gene"]))
         return table, columns, np.arange(len(best))
 

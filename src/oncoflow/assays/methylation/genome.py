@@ -30,10 +30,6 @@ class Track:
         opens = (np.diff(codes, prepend=-1) != 0) | (np.diff(positions, prepend=0) > max_gap)
         return cls(columns, names[codes], positions, np.cumsum(opens) - 1)
 
-    def room(self) -> np.ndarray:
-        """For each probe, how many probes its stretch has from it onward."""
-        return np.cumsum(np.bincount(self.stretches))[self.stretches] - np.arange(len(self.stretches))
-
 
 def chromosome_codes(chromosomes: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Each probe's chromosome as a position among the names in their natural order, or -1, and the names."""

@@ -8,7 +8,14 @@ import pandas as pd
 
 from oncoflow.assays.comparison import Comparison, numeric_matrix, strongest_contrasts
 from oncoflow.assays.methylation.groups import TwoGroups
-from oncoflow.assays.methylation.locus_test import COLUMNS, REFERENCE_SIZE, blocks_of, compare_groups
+from oncoflow.assays.methylation.locus_test import (
+    COLUMNS,
+    REFERENCE_SIZE,
+    WORKING_COLUMNS,
+    LocusTest,
+    blocks_of,
+)
+from oncoflow.assays.methylation.null import permutation_p_values, shuffled_copies
 from oncoflow.assays.methylation.scale import scale_problems
 from oncoflow.errors import InputError, some
 
@@ -44,7 +51,7 @@ def differential_methylation(
     """
     values, comparison = checked_input(betas, is_case, patients, covariates)
     table = locus_table(compare_loci(values, comparison, seed), values.columns)
-    return table.drop(columns=["mean_beta", "low", "high", "observed"])
+    return table.drop(columns=WORKING_COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,7 @@ class Contrast:
     """One class against the rest, and its result at each probe, by position."""
 
     name: str
-    groups: TwoGroups
+    test: LocusTest
     loci: pd.DataFrame
 
 
@@ -81,11 +88,12 @@ def compare_loci(
     contrasts = []
     for code, name in comparison.contrasts.items():
         groups = TwoGroups(comparison, code)
-        loci = compare_groups(
-            groups, groups.arranged(reference), map(groups.arranged, blocks_of(betas)), seed
-        )
-        loci.loc[~allowed | loci["p_value"].isna(), ["score", "delta_beta", "p_value"]] = np.nan
-        contrasts.append(Contrast(name, groups, loci))
+        test = LocusTest(groups, groups.arranged(reference))
+        loci = test.apply(map(groups.arranged, blocks_of(betas)))
+        null = test.repeated_on(shuffled_copies(groups, test.reference, seed)[0])
+        loci["p_value"] = permutation_p_values(loci, null)
+        loci.loc[~allowed | loci["p_value"].isna(), ["score", "delta_beta", "normal", "p_value"]] = np.nan
+        contrasts.append(Contrast(name, test, loci))
     return contrasts
 
 

@@ -1,4 +1,4 @@
-"""The test of one contrast: learned on a sample of probes, then applied to any number, a block at a time."""
+"""The score of one contrast: learned on a sample of probes, then applied to any, a block at a time."""
 
 from collections.abc import Iterable, Iterator
 
@@ -7,7 +7,6 @@ import pandas as pd
 
 from oncoflow.assays.methylation.cosine import direction
 from oncoflow.assays.methylation.groups import TwoGroups
-from oncoflow.assays.methylation.null import permutation_p_values
 from oncoflow.assays.methylation.outliers import OutlierRule
 from oncoflow.assays.methylation.statistic import (
     Moments,
@@ -17,13 +16,12 @@ from oncoflow.assays.methylation.statistic import (
 )
 
 REFERENCE_SIZE = 8000
-COLUMNS = ["score", "delta_beta", "mean_beta", "low", "high", "observed"]
+# Beside `score` and `delta_beta`: the mean and the bounds of the betas kept, the share measured, the
+# statistic as a normal deviate, and the size of the pooled skewness.
+WORKING_COLUMNS = ["mean_beta", "low", "high", "observed", "normal", "skewness"]
+COLUMNS = ["score", "delta_beta", *WORKING_COLUMNS]
 _FEWEST_TO_BORROW = 50
 _BLOCK_VALUES = 400_000
-_NULL_VALUES = 20_000_000
-_NULL_SIZES = (80_000, 200_000)
-_SHUFFLES = 1000
-_MOST_SHUFFLES = 5000
 
 
 def block_width(samples: int) -> int:
@@ -36,62 +34,49 @@ def blocks_of(betas: np.ndarray) -> Iterator[np.ndarray]:
     return (betas[:, start : start + width] for start in range(0, betas.shape[1], width))
 
 
-def compare_groups(
-    groups: TwoGroups, reference: np.ndarray, blocks: Iterable[np.ndarray], seed: int
-) -> pd.DataFrame:
-    """`COLUMNS` and `p_value` for each probe of the blocks. All betas are in the groups' order of rows.
+def evenly(items: np.ndarray, most: int) -> np.ndarray:
+    """At most this many of the items, along the last axis, at equal steps."""
+    return items[..., :: max(-(-items.shape[-1] // most), 1)]
 
-    `reference` holds probes that were chosen blind to the labels. Outlier rates, typical variances and
-    the null come from them. `low` and `high` bound the betas kept, and `observed` is the share measured.
+
+class LocusTest:
+    """Outlier rates and typical variances, from reference probes that were chosen blind to the labels.
+
+    All betas are in the groups' order of rows. A test that is `like` another, as one on shuffled
+    labels must be, trims as hard as that one does.
     """
-    measured = [np.count_nonzero(~np.isnan(side), axis=0) > 1 for side in groups.split(reference)]
-    varies = np.fmax.reduce(reference) > np.fmin.reduce(reference)
-    reference = reference.compress(measured[0] & measured[1] & varies, axis=1)
-    if not reference.size:
-        # With nothing to learn from, an evenly spread probe stands in. Its null is close to Student's.
-        reference = np.linspace(0.4, 0.6, len(reference), dtype=np.float32)[:, None]
-    borrow = reference.shape[1] >= _FEWEST_TO_BORROW
-    test = _Test(groups, reference, borrow=borrow)
-    results = np.hstack([test.apply(block) for block in blocks])
 
-    shuffled = _shuffled(groups, reference, np.random.default_rng(seed))
-    stride = -(-shuffled.shape[1] // REFERENCE_SIZE)
-    null_test = _Test(groups, shuffled[:, ::stride].copy(), borrow=borrow, half_width=test.rule.half_width)
-    null = np.hstack([null_test.apply(block)[-2:] for block in blocks_of(shuffled)])
-    results[-2] = permutation_p_values(*results[-2:], *null)
-    return pd.DataFrame(results[:-1].T, columns=[*COLUMNS, "p_value"], copy=False)
+    def __init__(self, groups: TwoGroups, reference: np.ndarray, like: "LocusTest | None" = None) -> None:
+        measured = [np.count_nonzero(~np.isnan(side), axis=0) > 1 for side in groups.split(reference)]
+        varies = np.fmax.reduce(reference) > np.fmin.reduce(reference)
+        reference = reference.compress(measured[0] & measured[1] & varies, axis=1)
+        if not reference.size:
+            # With nothing to learn from, an evenly spread probe stands in. Its null is close to Student's.
+            reference = np.linspace(0.4, 0.6, len(reference), dtype=np.float32)[:, None]
+        self.groups, self.reference = groups, reference
+        self.borrow: bool = like.borrow if like else reference.shape[1] >= _FEWEST_TO_BORROW
+        half_width = like.rule.half_width if like else None
+        self.rule: OutlierRule = OutlierRule(
+            groups.split(reference), borrow=self.borrow, half_width=half_width
+        )
+        self.priors = spread_priors(_Trimmed(reference, groups, self.rule).spreads, borrow=self.borrow)
 
+    def apply(self, blocks: Iterable[np.ndarray]) -> pd.DataFrame:
+        """`COLUMNS` for each probe of the blocks."""
+        cells = np.hstack([np.empty((len(COLUMNS), 0)), *map(self._results, blocks)])
+        return pd.DataFrame(cells.T, columns=COLUMNS, copy=False)
 
-def _shuffled(groups: TwoGroups, reference: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The reference probes many times over. As probes are correlated, each shuffle gets only a few."""
-    samples, probes = reference.shape
-    size = np.clip(_NULL_VALUES // samples, *_NULL_SIZES)
-    width = min(probes, size // _SHUFFLES)
-    looped = np.hstack([reference, reference[:, :width]])
-    starts = np.arange(min(size // width, _MOST_SHUFFLES)) * width % probes
-    shuffled = np.empty((samples, len(starts), width), dtype=np.float32)
-    for draw, start in enumerate(starts):
-        shuffled[:, draw] = looped[groups.shuffle(rng), start : start + width]
-    return shuffled.reshape(samples, -1)
+    def repeated_on(self, shuffled: np.ndarray) -> pd.DataFrame:
+        """The whole test, learning included, on probes whose rows have been shuffled."""
+        return LocusTest(self.groups, evenly(shuffled, REFERENCE_SIZE), like=self).apply(blocks_of(shuffled))
 
-
-class _Test:
-    """The outlier rule and the variance priors that some probes give, ready for any others."""
-
-    def __init__(
-        self, groups: TwoGroups, reference: np.ndarray, *, borrow: bool, half_width: float | None = None
-    ) -> None:
-        self.groups = groups
-        self.rule = OutlierRule(groups.split(reference), borrow=borrow, half_width=half_width)
-        self.priors = spread_priors(_Trimmed(reference, groups, self.rule).spreads, borrow=borrow)
-
-    def apply(self, betas: np.ndarray) -> np.ndarray:
-        """A row for each of `COLUMNS`, then the normal scores, then the size of the pooled skewness."""
+    def _results(self, betas: np.ndarray) -> np.ndarray:
         block = _Trimmed(betas, self.groups, self.rule)
         cases, controls = block.sides
         score = (direction(cases.mean) - direction(controls.mean)) / 2
         pooled = cases.pooled_with(controls)
         normal = normal_scores(block.difference, block.spreads, self.priors)
+        # Rounded, so that a probe ties with its own shuffled copies.
         skewness = np.abs(pooled.skewness()).round(4)
         return np.array(
             [score, block.delta, pooled.mean, block.low, block.high, block.observed, normal, skewness]

@@ -80,7 +80,7 @@ class OutlierRule:
         self.most_outliers = [max(int(binom.isf(_SUBGROUP_CHANCE, len(betas), rate)), 1) for betas in groups]
 
     def windows(self, groups: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The lowest and highest beta to keep at each probe, in either group, and each group's count of betas."""
+        """The lowest and highest beta to keep at each probe, and each group's count of betas."""
         summaries = [_Quartiles(betas) for betas in groups]
         low, high = self._hull(summaries, self.half_width)
         for group, most in zip(summaries, self.most_outliers, strict=True):

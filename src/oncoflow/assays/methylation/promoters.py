@@ -61,9 +61,9 @@ def promoter_plots(findings: LayerFindings, loci: pd.DataFrame) -> list[Panel]:
     figure.legend(*plots[0].get_legend_handles_labels(), loc="outside upper center", ncols=6, frameon=False)
     where = "in their promoter" if knows_promoters else "(the annotation does not say which lie in promoters)"
     caption = (
-        f"Of the {len(correlations)} genes with the best differential loci {where}, methylation and expression "
-        f"are negatively correlated in {(correlations < 0).sum()} (Spearman, {len(samples)} samples). The most "
-        "negative are shown. A difference between the classes alone can produce such a correlation."
+        f"Of the {len(correlations)} genes with the best differential loci {where}, methylation and "
+        f"expression are negatively correlated in {(correlations < 0).sum()} (Spearman, {len(samples)} "
+        "samples). The most negative are shown. A class difference alone can produce such a correlation."
     )
     title = f"{'Promoter methylation' if knows_promoters else 'Methylation'} against expression"
     return [Panel("promoters", title, caption, figure)]

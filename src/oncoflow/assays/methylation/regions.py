@@ -5,18 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oncoflow.assays.methylation.genome import Track, spans
+from oncoflow.assays.methylation.genome import Track
 from oncoflow.assays.methylation.loci import Contrast, checked_input, compare_loci
-from oncoflow.assays.methylation.locus_test import REFERENCE_SIZE, block_width, compare_groups
 from oncoflow.assays.methylation.options import MAX_GAP, MIN_PROBES
+from oncoflow.assays.methylation.runs import NO_RUNS, tested_runs
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
 
 REGION_COLUMNS = ["chr", "start", "end", "n_probes", "score", "delta_beta", "p_value", "q_value"]
-_SEED_P = 0.1
-_NO_RUNS = pd.DataFrame(
-    {"first": 0, "n_probes": 0, "score": 0.0, "delta_beta": 0.0, "p_value": 0.0, "contrast": ""}, index=[]
-)
 
 
 def methylated_regions(
@@ -33,7 +29,7 @@ def methylated_regions(
     """Find runs of neighbouring probes that differ in one direction, and test each run's mean beta.
 
     A run is tested sample by sample, so neighbours that move together count once. Its p value allows for
-    every run that could have been chosen. docs/methylation.md gives the method in full.
+    the search, which is repeated on shuffled labels. docs/methylation.md gives the method in full.
 
     Parameters
     ----------
@@ -73,18 +69,14 @@ def find_regions(
     values: pd.DataFrame, contrasts: list[Contrast], track: Track, min_probes: int, seed: int
 ) -> pd.DataFrame:
     """Every candidate region, best first. `first` is the place of its first probe on the track."""
-    runs = [_tested_runs(values.to_numpy(), contrast, track, min_probes, seed) for contrast in contrasts]
-    regions = pd.concat([found for found in runs if len(found)] or [_NO_RUNS]).dropna(subset="p_value")
-    # Weighted Benjamini-Hochberg over all possible runs, with a p value of 1 for those not chosen.
-    possible = np.bincount(track.room(), minlength=min_probes + 1)[::-1].cumsum()[::-1][min_probes:]
-    weights = 1 / ((np.arange(len(possible)) + 2) * (np.arange(len(possible)) + 3))
-    extra = regions["n_probes"].to_numpy() - min_probes
-    by_chance = regions["p_value"].to_numpy() * possible[extra] * weights.sum() / weights[extra]
-    by_chance = np.maximum(by_chance, regions["p_value"].to_numpy() * possible[0]) * len(contrasts)
-    order = np.argsort(by_chance, kind="stable")
-    regions, by_chance = regions.iloc[order], by_chance[order]
-    q_values = np.minimum.accumulate((by_chance / np.arange(1, len(order) + 1))[::-1])[::-1]
-    p_values = np.minimum(by_chance / max(possible[0], 1), 1)
+    betas = values.to_numpy()
+    runs = [tested_runs(betas, contrast, track, min_probes, seed) for contrast in contrasts]
+    regions = pd.concat([found for found in runs if len(found)] or [NO_RUNS]).dropna(subset="by_chance")
+    regions = regions.sort_values("by_chance", kind="stable")
+    by_chance = regions["by_chance"].to_numpy() * len(contrasts)
+    # Benjamini-Hochberg, counting a test for each region that the probes have room for.
+    p_values = np.minimum(by_chance / max(np.sum(np.bincount(track.stretches) // min_probes), 1), 1)
+    q_values = np.minimum.accumulate((by_chance / np.arange(1, len(regions) + 1))[::-1])[::-1]
     first, last = regions["first"].to_numpy(), (regions["first"] + regions["n_probes"] - 1).to_numpy()
     regions = regions.assign(
         chr=track.chromosomes[first],
@@ -107,68 +99,6 @@ def described(regions: pd.DataFrame, track: Track, annotation: pd.DataFrame) -> 
     return regions.drop(columns="first").assign(
         genes=np.array([";".join(sorted(names)) for names in named], dtype=object),
         probes=np.array([";".join(map(str, probes[columns])) for columns in members], dtype=object),
-    )
-
-
-def region_means(betas: np.ndarray, centres: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """The mean of each run of columns. A gap is taken to stray from its centre as the run's others do."""
-    if not len(starts):
-        return betas[:, :0]
-    departures, seen = betas - centres, ~np.isnan(betas)
-    departures[~seen] = 0
-    with np.errstate(invalid="ignore"):
-        shifts = np.add.reduceat(departures, starts, axis=1) / np.add.reduceat(
-            seen, starts, axis=1, dtype=np.float32
-        )
-    return np.clip(shifts + np.add.reduceat(centres, starts) / np.diff(starts, append=len(centres)), 0, 1)
-
-
-def _candidate_runs(loci: pd.DataFrame, track: Track, min_probes: int) -> tuple[np.ndarray, np.ndarray]:
-    """The first probe and the length of each run of seeds of one sign. One weak probe does not end a run."""
-    seeds = np.flatnonzero(loci["p_value"].to_numpy()[track.columns] < _SEED_P)
-    is_higher = loci["score"].to_numpy()[track.columns[seeds]] > 0
-    kinds = 2 * track.stretches[seeds] + is_higher
-    opens = np.flatnonzero((np.diff(kinds, prepend=-1) != 0) | (np.diff(seeds, prepend=0) > 2))
-    counts = np.diff(opens, append=len(seeds))
-    opens, counts = opens[counts >= min_probes], counts[counts >= min_probes]
-    return seeds[opens], seeds[opens + counts - 1] - seeds[opens] + 1
-
-
-def _tested_runs(
-    betas: np.ndarray, contrast: Contrast, track: Track, min_probes: int, seed: int
-) -> pd.DataFrame:
-    firsts, lengths = _candidate_runs(contrast.loci, track, min_probes)
-    if not len(firsts):
-        return _NO_RUNS
-    limits = contrast.loci[["low", "high", "mean_beta"]].to_numpy(dtype=np.float32)
-    width = block_width(len(betas)) // min_probes
-
-    def mean_blocks(firsts: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
-        blocks = []
-        for start in range(0, len(firsts), width):
-            places, starts = spans(firsts[start : start + width], lengths[start : start + width])
-            low, high, centres = limits[track.columns[places]].T
-            members = contrast.groups.arranged(betas[:, track.columns[places]])
-            members[(members < low) | (members > high) | np.isnan(centres)] = np.nan
-            blocks.append(region_means(members, np.nan_to_num(centres), starts).astype(np.float32))
-        return blocks
-
-    # Candidates were picked for looking different, so variances and the null come from runs picked blind.
-    room = track.room()
-    open_places = np.flatnonzero(room >= min_probes)
-    blind = open_places[:: -(-2 * len(open_places) // REFERENCE_SIZE)]
-    blind_lengths = np.minimum(
-        np.resize(np.sort(lengths)[:: -(-len(lengths) // 50)], len(blind)), room[blind]
-    )
-    reference = np.hstack(mean_blocks(blind, blind_lengths))
-    tests = compare_groups(contrast.groups, reference, mean_blocks(firsts, lengths), seed)
-    places, starts = spans(firsts, lengths)
-    deltas = contrast.loci["delta_beta"].to_numpy()[track.columns[places]]
-    delta = np.add.reduceat(np.nan_to_num(deltas), starts) / np.add.reduceat(
-        ~np.isnan(deltas), starts, dtype=int
-    )
-    return tests[["score", "p_value"]].assign(
-        first=firsts, n_probes=lengths, delta_beta=delta, contrast=contrast.name
     )
 
 

@@ -1,0 +1,62 @@
+"""Simulated two-group methylation with known answers, for the benchmarks and the tests."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+
+class Simulated(NamedTuple):
+    betas: np.ndarray
+    is_case: np.ndarray
+    shifted: np.ndarray
+
+
+def independent_probes(
+    rng: np.random.Generator,
+    sizes: tuple[int, int],
+    *,
+    probes: int = 8000,
+    spreads: tuple[float, float] = (1, 1),
+    outliers: float = 0,
+    symmetric: bool = False,
+    affected: float = 1,
+) -> Simulated:
+    """Beta-distributed probes with low, middle and high modes and a precision near 50.
+
+    A tenth are shifted by 0.03-0.20 toward the middle in cases, or three times as far in an `affected`
+    share of them. `sizes` and `spreads` are of cases and controls; a wider group keeps its mean. An
+    outlier is a uniform draw. `symmetric` keeps to middle levels, where a wide group is not skewed.
+    """
+    mode = rng.choice(3, probes, p=[0.4, 0.2, 0.4])
+    means = rng.normal(np.array([0.1, 0.5, 0.85])[mode], np.array([0.04, 0.1, 0.05])[mode]).clip(0.03, 0.97)
+    means = rng.uniform(0.35, 0.65, probes) if symmetric else means
+    precision = 50 * rng.lognormal(0, 0.3, probes)
+    shifted = rng.random(probes) < 0.1
+    shifts = shifted * rng.uniform(0.03, 0.2, probes) * np.where(means < 0.5, 1, -1)
+    is_case = np.arange(sum(sizes)) < sizes[0]
+    responds = is_case[:, None] * (
+        1 if affected == 1 else 3 * (rng.random((len(is_case), probes)) < affected)
+    )
+    centres = (means + responds * shifts).clip(0.03, 0.97)
+    precisions = np.maximum((precision + 1) / np.repeat(spreads, sizes)[:, None] ** 2 - 1, 1)
+    betas = rng.beta(centres * precisions, (1 - centres) * precisions)
+    replaced = rng.random(betas.shape) < outliers
+    betas[replaced] = rng.random(replaced.sum())
+    return Simulated(betas, is_case, shifted)
+
+
+def neighbouring_probes(
+    rng: np.random.Generator, sizes: tuple[int, int], *, islands: int = 500, correlation: float = 0.5
+) -> tuple[Simulated, pd.DataFrame]:
+    """Islands of 12 correlated probes, and their annotation. In every tenth, the middle 6 are shifted."""
+    island, place = np.divmod(np.arange(12 * islands), 12)
+    is_case = np.arange(sum(sizes)) < sizes[0]
+    shifted = (island % 10 == 0) & (place >= 3) & (place < 9)
+    noise = np.sqrt(correlation) * rng.normal(size=(len(is_case), islands))[:, island]
+    noise += np.sqrt(1 - correlation) * rng.normal(size=noise.shape)
+    shifts = (rng.uniform(0.3, 1, islands) * rng.choice([-1, 1], islands))[island] * shifted
+    betas = expit(rng.normal(0, 1.5, islands)[island] + 0.4 * noise + np.outer(is_case, shifts))
+    annotation = pd.DataFrame({"chr": "chr1", "pos": 10_000 * (island + 1) + 100 * place})
+    return Simulated(betas, is_case, shifted), annotation
