@@ -10,7 +10,7 @@ from urllib.parse import quote
 import pandas as pd
 
 from oncoflow.errors import InputError, some, suggestion
-from oncoflow.notices import notify
+from oncoflow.notices import collect_notices, notify
 from oncoflow.sources.study_entry import Fetched, cohort_folder, enter_study, positive_class
 from oncoflow.sources.transfer import Connection, Progress, Remote, connect, safe_name
 from oncoflow.tables import match_samples, tcga_patient, write_csv
@@ -128,7 +128,8 @@ def _listing(connection: Connection, projects: list[str], assay: str, platform: 
     if absent := [project for project in projects if all(row["project"] != project for row in rows)]:
         advice = ", or try another --platform" if assay == "methylation" else ""
         raise InputError(
-            f"The GDC has no open {assay} files for {some(absent)}. Check the project's id, as in TCGA-KIRC{advice}."
+            f"The GDC has no open {assay} files for {some(absent)}. Check the project's id, as in "
+            f"TCGA-KIRC{advice}."
         )
     return _one_per_sample(pd.DataFrame(rows), assay)
 
@@ -184,13 +185,18 @@ def _one_per_sample(files: pd.DataFrame, assay: str) -> pd.DataFrame:
     unwanted = files["tissue"].isna() | (files["is_ffpe"] & has_frozen)
     if unwanted.any():
         notify(
-            f"{assay}: left out controls, and FFPE copies of frozen samples: {some(files['sample'][unwanted])}."
+            f"{assay}: left out controls, and FFPE copies of frozen samples: "
+            f"{some(files['sample'][unwanted])}."
         )
     files = files[~unwanted].sort_values(["sample", "file_name"])
     repeated = files[files["sample"].duplicated(keep=False)]
-    preferred = files["aliquot"].isin(match_samples(repeated["aliquot"], repeated["sample"]))
-    if others := sorted(set(repeated["sample"]) - set(files["sample"][preferred])):
-        notify(f"{assay}: of several files for {some(others)}, the first by name was kept.")
+    with collect_notices():
+        preferred = files["aliquot"].isin(match_samples(repeated["aliquot"], repeated["sample"]))
+    if len(repeated):
+        notify(
+            f"{assay}: of several files for {some(repeated['sample'].unique())}, the last portion and plate "
+            "was kept, or without TCGA barcodes the first file by name."
+        )
     return (
         files.loc[preferred.sort_values(ascending=False, kind="stable").index]
         .drop_duplicates("sample")

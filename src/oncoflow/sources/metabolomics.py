@@ -64,7 +64,7 @@ def layers_of(files: dict[str, Path], samples: list[str], material: str) -> dict
 
 def _layer(path: Path, values: pd.DataFrame, material: str) -> dict[str, Any]:
     biofluids = set(re.findall("urine|serum|plasma", material.lower()))
-    if len(biofluids) == 1 and all(map(is_chemical_shift, values.columns)):
+    if len(biofluids) == 1 and values.columns.map(is_chemical_shift).to_numpy().mean() > 0.8:
         return {"kind": "nmr", "path": path, "biofluid": biofluids.pop()}
     numbers = values.to_numpy()
     is_skewed = np.nanmin(numbers) >= 0 and np.nanmax(numbers) > _SKEWED * np.nanmedian(numbers)

@@ -174,8 +174,9 @@ class Connection:
                 pause = next(pauses, None)
                 if pause is None or self._stopped.wait(max(pause, getattr(fault, "pause", 0))):
                     raise InputError(
-                        f"{self._address(url)} failed {len(PAUSES) + 1} times: {fault or type(fault).__name__}. "
-                        "Check the connection and run the command again; finished files are kept."
+                        f"{self._address(url)} failed {len(PAUSES) + 1} times: "
+                        f"{fault or type(fault).__name__}. Check the connection and run the command again; "
+                        "finished files are kept."
                     ) from None
 
 

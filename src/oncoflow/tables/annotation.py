@@ -54,5 +54,6 @@ def require_overlap(path: Path, features: pd.Index, listed: pd.Index, *, least: 
     if known.mean() < least:
         raise InputError(
             f"{path} lists only {known.sum():,} of the layer's {len(features):,} {what}. The layer has "
-            f"{some(features[~known])}, and the annotation {some(listed[:3])}. Is it for another array or kind of id?"
+            f"{some(features[~known])}, and the annotation {some(listed[:3])}. Is it for another array or "
+            "kind of id?"
         )

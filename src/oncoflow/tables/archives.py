@@ -86,7 +86,8 @@ def _tarred(path: Path) -> Iterator[Member]:
                 yield member.name, member.size, partial(archive.extractfile, member)
             elif not member.isdir():
                 raise InputError(
-                    f"{path} holds {member.name!r}, a link or device. Pack the files themselves (tar --dereference)."
+                    f"{path} holds {member.name!r}, a link or device. Pack the files themselves (tar "
+                    "--dereference)."
                 )
         # A compressed stream's checksum is tested only at its end.
         while stream.read(limits.MB):

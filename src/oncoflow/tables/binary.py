@@ -113,7 +113,7 @@ def frame_grid(frame: pd.DataFrame, where: str, verbatim: list[int], dtype: type
     return Grid(
         where,
         header,
-        [numbers],
+        numbers,
         Cells.joined(cells),
         verbatim,
         lambda row: f"{where}, row {row + 1}",

@@ -35,18 +35,22 @@ def read_grid(layout: Layout, verbatim: list[int], dtype: type) -> Grid:
     """All rows under the header. A row of another length is refused, unless it is a note."""
     source, width = layout.source, len(layout.header)
     is_verbatim = np.isin(np.arange(width), verbatim)
-    blocks, cells, lines, notes = [], [], [], []
+    values, cells, lines, notes = np.empty((0, width), dtype), [], [], []
     line, height = layout.skipped_lines + 1, 0
     for part in _in_order(partial(_convert, layout, is_verbatim, dtype), _blocks(layout)):
         is_note = _check_rows(layout, part, line)
         if is_note.any():
             notes.extend(part.shapes[is_note, 0] + line)
             part = _without(part, is_note)
-        blocks.append(part.numbers)
+        stop = height + len(part.numbers)
+        limits.check_shape(source.where, stop, width)
+        if stop > len(values):
+            values = _grown(values[:height], 2 * stop if height else stop * _expected_blocks(layout))
+        with np.errstate(over="ignore"):
+            values[height:stop] = part.numbers
         cells.append(part.cells._replace(rows=part.cells.rows + height))
         lines.append(part.shapes[:, 0] + line)
-        line, height = line + part.lines, height + len(part.numbers)
-        limits.check_shape(source.where, height, width)
+        line, height = line + part.lines, stop
     if not height:
         advice = " Sequencing series keep their values in supplementary files." if layout.section else ""
         raise InputError(f"{source.where} has a header but no rows.{advice}")
@@ -56,12 +60,24 @@ def read_grid(layout: Layout, verbatim: list[int], dtype: type) -> Grid:
     return Grid(
         where=source.where,
         header=layout.header,
-        blocks=blocks,
+        values=values[:height],
         cells=Cells.joined(cells),
         verbatim=verbatim,
         place=lambda row: source.place(row_lines[row]),
         style=layout.style,
     )
+
+
+def _expected_blocks(layout: Layout) -> int:
+    """A little more than the file has, unless it is compressed."""
+    return 1 + int(1.1 * min(layout.source.path.stat().st_size, limits.GB) / BLOCK_BYTES)
+
+
+def _grown(values: np.ndarray, rows: int) -> np.ndarray:
+    """Room that is never written takes no memory, so it is cheaper to ask for too much than to copy often."""
+    grown = np.empty((rows, values.shape[1]), values.dtype)
+    grown[: len(values)] = values
+    return grown
 
 
 def _in_order(convert: Callable[[bytes], _Part], blocks: Iterator[bytes]) -> Iterator[_Part]:
@@ -142,8 +158,7 @@ def _convert(layout: Layout, is_verbatim: np.ndarray, dtype: type, block: bytes)
     kinds, flat[places] = interpret(texts, layout.style)
     rows, columns = np.divmod(places, len(is_verbatim))
     cells = Cells(rows, columns, kinds, texts).only((kinds >= UNDETECTED) | is_verbatim[columns])
-    with np.errstate(over="ignore"):
-        return _Part(found.numbers.astype(dtype), cells, found.shapes, found.lines, found.outcome)
+    return _Part(found.numbers, cells, found.shapes, found.lines, found.outcome)
 
 
 def _check_rows(layout: Layout, part: _Part, line: int) -> np.ndarray:

@@ -24,11 +24,12 @@ if TYPE_CHECKING:
 _GDC_SHEET = "*sample[_.]sheet*.[ct]sv*"
 # What the GDC's portal and client put beside the data, and what people do.
 _NOT_DATA = re.compile(
-    r"(?i)(.*manifest.*|annotations\.txt|.*sample[_. ]?sheet.*|(samples|labels|clinical|planted)\.\w+|readme.*"
-    r"|source\.txt|metadata.*|.*\.(parcel|partial|log|md|json|summary|pdf))"
+    r"(?i)(.*manifest.*|annotations\.txt|.*sample[_. ]?sheet.*|(samples|labels|clinical|planted)\.\w+"
+    r"|readme.*|source\.txt|metadata.*|.*\.(parcel|partial|log|md|json|summary|pdf))"
 )
 _FILE_SUFFIXES = re.compile(
-    r"(?i)([._-]?(Aligned|ReadsPerGene)\b.*|(\.(txt|tsv|csv|tab|xlsx|sf|gff3?|mirna|bam|sam|sorted|htseq|counts?|genes|results))*)$"
+    r"(?i)([._-]?(Aligned|ReadsPerGene)\b.*|(\.(txt|tsv|csv|tab|xlsx|sf|gff3?|mirna|bam|sam|sorted|htseq"
+    r"|counts?|genes|results))*)$"
 )
 
 
@@ -107,16 +108,18 @@ def _by_sheet(files: list[Path], sheet: pd.DataFrame, where: Path) -> dict[str, 
             replicates.append(sample)
     if not chosen:
         raise InputError(
-            f"{where}: the file sheet lists none of these files. They are named like {some(unlisted, 1)}, and "
-            f"the sheet's like {some(names, 1)}. Use the sample sheet of the same download."
+            f"{where}: the file sheet lists none of these files. They are named like {some(unlisted, 1)}, "
+            f"and the sheet's like {some(names, 1)}. Use the sample sheet of the same download."
         )
     if unlisted:
         notify(
-            f"{where.name}: {len(unlisted)} files are not in the file sheet and were left out: {some(unlisted)}."
+            f"{where.name}: {len(unlisted)} files are not in the file sheet and were left out: "
+            f"{some(unlisted)}."
         )
     if replicates:
         notify(
-            f"{where.name}: of several files for {some(dict.fromkeys(replicates))}, the first by name was kept."
+            f"{where.name}: of several files for {some(dict.fromkeys(replicates))}, the first by name was "
+            "kept."
         )
     if absent := sorted(set(sheet["sample id"]).difference(chosen)):
         notify(f"{where.name}: {len(absent)} samples of the file sheet have no file here: {some(absent)}.")
@@ -136,7 +139,8 @@ def _by_name(files: list[Path], known: frozenset[str], where: Path) -> dict[str,
     names = max(distinct, key=lambda names: len(known.intersection(names)))
     if re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", folders[0]) and known.isdisjoint(names):
         notify(
-            f"{where.name} is a GDC download, whose files name no samples. Give its sample sheet as `file_sheet`."
+            f"{where.name} is a GDC download, whose files name no samples. Give its sample sheet as "
+            "`file_sheet`."
         )
     return dict(sorted(zip(names, files, strict=True)))
 
@@ -165,6 +169,6 @@ def _check_sizes(folder: Path, files: list[Path]) -> None:
             size = sizes.get(f"{file.parent.name}/{file.name}", 0)
             if file.stat().st_size < size:
                 raise InputError(
-                    f"{file} is truncated: it has {file.stat().st_size} bytes, and {path.name} says {size:.0f}. "
-                    "Download it again."
+                    f"{file} is truncated: it has {file.stat().st_size} bytes, and {path.name} says "
+                    f"{size:.0f}. Download it again."
                 )

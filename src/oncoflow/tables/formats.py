@@ -64,7 +64,8 @@ def plain_plan(grid: Grid, samples_in: Axis, ids: int) -> Plan:
     unnamed[unnamed] = ~np.isnan(grid.numbers(np.ones(grid.height, bool), unnamed)).all(axis=0)
     if unnamed.any():
         raise InputError(
-            f"{grid.where}: column {unnamed.argmax() + 1} holds numbers but has no name. Name it, or delete it."
+            f"{grid.where}: column {unnamed.argmax() + 1} holds numbers but has no name. Name it, or delete "
+            "it."
         )
     if samples_in == "columns":
         columns = _with_detection_owners(columns)

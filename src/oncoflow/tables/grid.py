@@ -56,7 +56,7 @@ def interpret(texts: pa.Array, style: NumberStyle) -> tuple[np.ndarray, np.ndarr
 
 @dataclass(frozen=True)
 class Grid:
-    """The rows under a header. `blocks`, stacked, hold their numbers, with NaN for every other cell.
+    """The rows under a header. `values` holds their numbers, with NaN for every other cell.
 
     `cells` keeps every word, and every cell of the `verbatim` columns, which may hold ids such as 007.
     `place` names a row in a message.
@@ -64,7 +64,7 @@ class Grid:
 
     where: str
     header: list[str]
-    blocks: list[np.ndarray]
+    values: np.ndarray
     cells: Cells
     verbatim: list[int]
     place: Callable[[int], str]
@@ -74,9 +74,9 @@ class Grid:
     def name(self) -> str:
         return PurePath(self.where).name
 
-    @cached_property
+    @property
     def height(self) -> int:
-        return sum(map(len, self.blocks))
+        return len(self.values)
 
     @cached_property
     def words(self) -> Cells:
@@ -101,19 +101,18 @@ class Grid:
         )
 
     def numbers(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """A copy of the numbers in the rows and columns that two masks mark."""
-        chosen = np.flatnonzero(columns)
-        taken = np.empty((np.count_nonzero(rows), len(chosen)), self.blocks[0].dtype)
-        if not taken.size:
-            return taken
-        span = slice(chosen[0], chosen[-1] + 1) if chosen[-1] - chosen[0] < len(chosen) else chosen
-        start = filled = 0
-        for block in self.blocks:
-            wanted = rows[start : start + len(block)]
-            part = block[:, span] if wanted.all() else block[wanted][:, span]
-            taken[filled : filled + len(part)] = part
-            start, filled = start + len(block), filled + len(part)
-        return taken
+        """The numbers in the rows and columns that two masks mark: a view, where each marks one run."""
+        kept_rows, kept_columns = _run(rows), _run(columns)
+        if isinstance(kept_rows, slice) or isinstance(kept_columns, slice):
+            return self.values[kept_rows, kept_columns]
+        return self.values[np.ix_(kept_rows, kept_columns)]
+
+
+def _run(mask: np.ndarray) -> slice | np.ndarray:
+    marked = np.flatnonzero(mask)
+    return (
+        slice(marked[0], marked[-1] + 1) if len(marked) and marked[-1] - marked[0] < len(marked) else marked
+    )
 
 
 def _spread(texts: pa.Array, positions: np.ndarray, length: int) -> list[str]:

@@ -75,7 +75,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Layout:
-    """Where a table lies in its source. Its rows start after `skipped_lines`, which are `skipped_bytes` long."""
+    """Where a table lies in its source. Its rows start after the skipped lines, of so many bytes."""
 
     source: Source
     delimiter: str

@@ -28,7 +28,10 @@ if TYPE_CHECKING:
     from oncoflow.assays.layer_options import FileOptions
 
 _MONTH = "(?:Jan|Feb|Mar|Mrz|Mär|Apr|May|Jun|Jul|Aug|Sep|Sept|Oct|Okt|Nov|Dec|Dez)"
-_DATE = rf"\d\d?[-. ]+{_MONTH}(?:[-. ]\d+)?|{_MONTH}[- ]\d\d|\d{{4}}-\d\d-\d\d(?: 00:00:00)?|\d\d?[/.]\d\d?[/.]\d{{4}}"
+_DATE = (
+    rf"\d\d?[-. ]+{_MONTH}(?:[-. ]\d+)?|{_MONTH}[- ]\d\d"
+    r"|\d{4}-\d\d-\d\d(?: 00:00:00)?|\d\d?[/.]\d\d?[/.]\d{4}"
+)
 
 
 @dataclass(frozen=True)
@@ -88,8 +91,9 @@ def checked(matrix: Matrix) -> Matrix:
     dates = values.columns[values.columns.astype("string[pyarrow]").str.fullmatch(_DATE).to_numpy(bool)]
     if len(dates):
         raise InputError(
-            f"{where}: the features {some(dates, 6)} are dates. A spreadsheet does that to genes such as MARCH1 and "
-            "SEPT2, and it cannot be undone. Export the table again from its source, or list them under `ignore`."
+            f"{where}: the features {some(dates, 6)} are dates. A spreadsheet does that to genes such as "
+            "MARCH1 and SEPT2, and it cannot be undone. Export the table again from its source, or list them "
+            "under `ignore`."
         )
     matrix = replace(matrix, values=_without_copies(values, where))
     features = matrix.values.columns
@@ -101,8 +105,8 @@ def checked(matrix: Matrix) -> Matrix:
     infinite = np.isinf(matrix.values.to_numpy())
     if infinite.any():
         raise InputError(
-            f"{where} has {infinite.sum()} infinite values, such as {matrix.locate(infinite)}. That is usually "
-            "the log of zero: give the values before the log, or add 1 before taking it."
+            f"{where} has {infinite.sum()} infinite values, such as {matrix.locate(infinite)}. That is "
+            "usually the log of zero: give the values before the log, or add 1 before taking it."
         )
     return matrix
 
@@ -116,7 +120,8 @@ def _without_copies(values: pd.DataFrame, where: str) -> pd.DataFrame:
     is_copy[is_copy] = pd.DataFrame(repeated.to_numpy().T).assign(label=repeated.columns).duplicated()
     if is_copy.any():
         notify(
-            f"{Path(where).name}: dropped {is_copy.sum()} identical copies of {some(values.columns[is_copy].unique())}."
+            f"{Path(where).name}: dropped {is_copy.sum()} identical copies of "
+            f"{some(values.columns[is_copy].unique())}."
         )
     return values.loc[:, ~is_copy]
 
@@ -233,8 +238,8 @@ def _aligned(matrix: Matrix, features: pd.Index, *, first: Path) -> np.ndarray:
     differing = own.symmetric_difference(features)
     if len(differing) or own.has_duplicates or features.has_duplicates:
         raise InputError(
-            f"{matrix.where} does not list the same features as {first.name} ({len(own)} against {len(features)}; "
-            f"they differ in {some(differing)}). One is truncated, or they come from different arrays, "
-            "assays or gene models: keep each kind in its own folder."
+            f"{matrix.where} does not list the same features as {first.name} ({len(own)} against "
+            f"{len(features)}; they differ in {some(differing)}). One is truncated, or they come from "
+            "different arrays, assays or gene models: keep each kind in its own folder."
         )
     return matrix.values[features].to_numpy()[0]

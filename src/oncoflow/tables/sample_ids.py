@@ -51,8 +51,9 @@ def match_samples(ids: Iterable[str], known: Iterable[str]) -> dict[str, str]:
         notify(f"{len(by_barcode)} samples were matched to the sheet by TCGA barcode: {some(by_barcode, 2)}.")
     if passed_over:
         notify(
-            f"{len(passed_over)} TCGA replicates were left out, keeping for each sample the lowest sample type, "
-            f"the first vial, a standard analyte, then the last portion and plate: {some(sorted(passed_over))}."
+            f"{len(passed_over)} TCGA replicates were left out, keeping for each sample the lowest sample "
+            "type, the first vial, a standard analyte, then the last portion and plate: "
+            f"{some(sorted(passed_over))}."
         )
     return {sample: matched[sample] for sample in ids if sample in matched}
 

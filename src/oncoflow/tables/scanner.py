@@ -10,7 +10,7 @@ _NEWLINE, _RETURN, _SPACE, _QUOTE, _PLUS, _MINUS, _POINT, _ZERO = b'\n\r "+-.0'
 _LOWER_E, _UPPER_E, _UPPER_N, _UPPER_A = b"eENA"
 _IS_DIGIT = np.isin(np.arange(256), list(b"0123456789"))
 
-# Every power of ten up to here is an exact double, so one product or quotient rounds correctly (Clinger 1990).
+# These powers of ten are exact doubles, so one product or quotient rounds correctly (Clinger 1990).
 _POWERS = 10.0 ** np.arange(23)
 _EXACT_MANTISSA = 2**53
 _FULL_MANTISSA = 10**17
@@ -150,7 +150,7 @@ def _split(
                         return row, kept, shapes[row, 0], OPEN_QUOTE
                     byte = data[at]
                     at += 1
-                    ends_line = byte == _NEWLINE or byte == _RETURN
+                    ends_line = byte == _NEWLINE or byte == _RETURN  # noqa: SIM109
                     if not quoted and (ends_line or byte == delimiter):
                         break
                     if quoted and byte == _QUOTE:

@@ -130,7 +130,7 @@ def _refuse_words(grid: Grid, rows: np.ndarray, columns: np.ndarray, plan: Plan)
     elif re.match(r"[<>]", text):
         advice = "Replace values beyond a detection limit with a number or NA."
     else:
-        advice = f"Correct it, write NA if it is missing, or list {feature!r} under `ignore` if that is no measurement."
+        advice = f"Correct it, write NA if it is missing, or list {feature!r} under `ignore`."
     others = f" (nor are {len(words.rows) - 1} more cells)" if len(words.rows) > 1 else ""
     raise InputError(
         f"{grid.place(row)}, column {grid.header[column]!r}: {text[:60]!r} is not a number{others}. {advice}"
@@ -172,7 +172,8 @@ def _checked_samples(values: pd.DataFrame, grid: Grid) -> pd.DataFrame:
         values = values[~empty]
     if values.index.has_duplicates:
         raise InputError(
-            f"{grid.where}: the sample id {some(values.index[values.index.duplicated()].unique())} occurs more "
-            "than once. Give replicates their own ids, with one `patient` in the sheet, or remove the copies."
+            f"{grid.where}: the sample id {some(values.index[values.index.duplicated()].unique())} occurs "
+            "more than once. Give replicates their own ids, with one `patient` in the sheet, or remove the "
+            "copies."
         )
     return values

@@ -49,7 +49,8 @@ def read_sheet(path: str | Path, *, worksheet: str | None = None) -> pd.DataFram
         rows = [
             (row + [""] * len(layout.header))[: len(layout.header)] for row in [layout.header, *label_rows]
         ]
-        return text_frame([row[0] for row in rows], list(zip(*rows, strict=True))[1:], layout.style)
+        header, *samples = zip(*rows, strict=True)
+        return text_frame(header, samples, where=source.where, style=layout.style)
     sheet = _without_asides(laid_out_table(layout, _kept_columns(layout).__contains__), path)
     if "Sample Name" in sheet:
         sheet = sheet.loc[:, ~sheet.columns.str.startswith(("Term Source REF", "Term Accession Number"))]
@@ -135,7 +136,7 @@ def _geo_samples(source: Source) -> pd.DataFrame:
                 key, value = heading.removeprefix("!Sample_"), cell
             if cell:
                 sample.setdefault(key.strip(), value.strip())
-    return _from_mappings(samples)
+    return _from_mappings(samples, source)
 
 
 def _mwtab_samples(source: Source) -> pd.DataFrame:
@@ -154,9 +155,11 @@ def _mwtab_samples(source: Source) -> pd.DataFrame:
         raise InputError(
             f"{source.where} is an mwTab file without SUBJECT_SAMPLE_FACTORS. Download it again."
         )
-    return _from_mappings(samples)
+    return _from_mappings(samples, source)
 
 
-def _from_mappings(samples: list[dict[str, str]]) -> pd.DataFrame:
+def _from_mappings(samples: list[dict[str, str]], source: Source) -> pd.DataFrame:
     header = list(dict.fromkeys(chain.from_iterable(samples)))
-    return text_frame(header, [[sample.get(name, "") for name in header] for sample in samples])
+    return text_frame(
+        header, [[sample.get(name, "") for name in header] for sample in samples], where=source.where
+    )

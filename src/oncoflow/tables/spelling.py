@@ -21,6 +21,7 @@ BELOW_DETECTION = frozenset(
 )
 
 _NUMBER_LIKE = re.compile(r"[+\-\u2212]?[.,]?[0-9][0-9.,' \u00a0\u202f]*(?:[eE][+-]?[0-9]+)?")
+_DIGITS_ALIKE = str.maketrans("23456789", "11111111")
 _SPACERS = " '\u00a0\u202f\u2019"
 
 
@@ -82,7 +83,9 @@ class NumberStyle:
 
 def number_style(cells: Iterable[str], delimiter: str) -> NumberStyle:
     """The style that these cells show."""
-    numbers = [cell.lstrip("+-\u2212") for cell in cells if looks_numeric(cell)]
+    # Only the shape of a number matters, and a table has few shapes.
+    shapes = {cell.translate(_DIGITS_ALIKE): cell for cell in cells}
+    numbers = [cell.lstrip("+-\u2212") for cell in shapes.values() if looks_numeric(cell)]
     votes, either = {".": 0, ",": 0}, {}
     for number in numbers:
         last = max(votes, key=number.rfind)

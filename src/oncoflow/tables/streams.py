@@ -22,21 +22,21 @@ def is_clutter(name: PurePath) -> bool:
     return name.name.startswith((".", "~$")) or name.name == "Thumbs.db" or "__MACOSX" in name.parts
 
 
-def _open_zstd(path: Path) -> IO[bytes]:
+def _open_zstd(file: IO[bytes]) -> IO[bytes]:
     import pyarrow as pa
 
-    return pa.input_stream(path, compression="zstd")
+    return pa.input_stream(file, compression="zstd")
 
 
-def _open_zipped(path: Path) -> IO[bytes]:
-    with zipfile.ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if name[-1:] != "/" and not is_clutter(PurePath(name))]
-        if len(names) != 1:
-            raise InputError(f"{path} holds {len(names)} files ({some(names)}). Unpack it and name one.")
-        return archive.open(names[0])
+def _open_zipped(file: IO[bytes]) -> IO[bytes]:
+    archive = zipfile.ZipFile(file)
+    names = [name for name in archive.namelist() if name[-1:] != "/" and not is_clutter(PurePath(name))]
+    if len(names) != 1:
+        raise InputError(f"{file.name} holds {len(names)} files ({some(names)}). Unpack it and name one.")
+    return archive.open(names[0])
 
 
-_OPENERS: dict[str, Callable[[Path], Any]] = {
+_OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": gzip.open,
     ".bgz": gzip.open,
     ".tgz": gzip.open,
@@ -80,11 +80,11 @@ def not_utf8(where: object) -> InputError:
 
 
 class _Metered(io.RawIOBase):
-    """Counts what a stream gives, so that the limits hold for what a file unpacks to."""
+    """Unpacks a file, and checks as it goes what it has given against what it has taken."""
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._given, self._packed = path, 0, path.stat().st_size
-        self._stream = _OPENERS[path.suffix.lower()](path)
+    def __init__(self, path: Path, file: IO[bytes]) -> None:
+        self._path, self._file, self._given = path, file, 0
+        self._stream = _OPENERS[path.suffix.lower()](file)
 
     def readable(self) -> bool:
         return True
@@ -92,13 +92,8 @@ class _Metered(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         count = self._stream.readinto(buffer)
         self._given += count
-        limits.check_unpacked_size(self._path, self._given, self._packed)
+        limits.check_unpacked_size(self._path, self._given, self._file.tell())
         return count
-
-    def close(self) -> None:
-        if hasattr(self, "_stream"):
-            self._stream.close()
-        super().close()
 
 
 @contextmanager
@@ -109,9 +104,8 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         if not path.is_file():
             raise InputError(f"{path} is not a file. Name the table itself.")
         limits.check_unpacked_size(path, path.stat().st_size, path.stat().st_size)
-        packed = path.suffix.lower() in _OPENERS
-        with io.BufferedReader(_Metered(path)) if packed else path.open("rb") as stream:
-            yield stream
+        with path.open("rb") as file:
+            yield io.BufferedReader(_Metered(path, file)) if path.suffix.lower() in _OPENERS else file
     except UnicodeDecodeError:
         raise not_utf8(path) from None
     except DAMAGE as error:

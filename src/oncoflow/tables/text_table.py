@@ -30,19 +30,22 @@ def read_text_table(
     else:
         return laid_out_table(find_layout(source_of(path, worksheet)), keep)
     columns = [binary.as_text(column) for _, column in typed.items()]
-    return text_frame([str(name).strip() for name in typed.columns], list(zip(*columns, strict=True)))
+    header = [str(name).strip() for name in typed.columns]
+    return text_frame(header, list(zip(*columns, strict=True)), where=str(path))
 
 
 def laid_out_table(layout: Layout, keep: Callable[[str], bool] | None = None) -> pd.DataFrame:
-    chosen = [at for at, name in enumerate(layout.header) if keep is None or keep(name) or at == 0]
+    # The ids are in the first column with a name, or in an unnamed one before it.
+    named = next((at for at, name in enumerate(layout.header) if name), 0)
+    chosen = [at for at, name in enumerate(layout.header) if keep is None or keep(name) or at <= named]
     pick = itemgetter(*chosen) if len(chosen) > 1 else itemgetter(slice(1))
     most = limits.SHEET_CELLS // len(chosen)
     rows = list(map(pick, islice(_rows(layout), most + 1)))
     if len(rows) > most:
         raise _too_large(layout)
-    if not rows:
-        raise InputError(f"{layout.source.where} has a header but no rows.")
-    return text_frame([layout.header[at] for at in chosen], rows, layout.style)
+    return text_frame(
+        [layout.header[at] for at in chosen], rows, where=layout.source.where, style=layout.style
+    )
 
 
 def _too_large(layout: Layout) -> InputError:
@@ -102,7 +105,7 @@ def _ends_with_line_end(layout: Layout) -> bool:
 
 
 def text_frame(
-    header: Sequence[str], rows: Sequence[Sequence[str]], style: NumberStyle | None = None
+    header: Sequence[str], rows: Sequence[Sequence[str]], *, where: str, style: NumberStyle | None = None
 ) -> pd.DataFrame:
     """Rows as a frame with distinct column names, NaN for missing cells, and decimal points in numbers."""
     cells = np.array(rows, dtype=object).reshape(len(rows), len(header))
@@ -115,8 +118,10 @@ def text_frame(
             # No copy keeps the bare name, so that asking for it cannot pick the wrong one.
             seen[name] += 1
             names[at] = f"{name} ({seen[name]})"
-    frame = pd.DataFrame(cells, columns=names, dtype=object)
-    return frame.loc[:, [bool(name) or frame.iloc[:, at].notna().any() for at, name in enumerate(header)]]
+    kept = [bool(name) or pd.notna(column).any() for name, column in zip(header, cells.T, strict=True)]
+    if not any(kept) or not len(rows):
+        raise InputError(f"{where} has a header but no rows.")
+    return pd.DataFrame(cells, columns=names, dtype=object).loc[:, kept]
 
 
 def _tidy(column: np.ndarray, style: NumberStyle | None) -> None:

@@ -17,8 +17,8 @@ _SAMPLE_HEADING = re.compile(
     r"(samples?|specimen|patient|subject|case|barcode)( ?(id|name|barcode|no|number|code))?"
 )
 _FEATURE_HEADING = re.compile(
-    r"((hgnc|hugo|ensembl|entrez) )?(genes?|probes?|probe ?set|cpg|features?|metabolites?|compounds?|analytes?"
-    r"|mirna|mir|transcript|protein|peak|variable|symbol|ilmn|target)( ?(id|name|symbol))?"
+    r"((hgnc|hugo|ensembl|entrez) )?(genes?|probes?|probe ?set|cpg|features?|metabolites?|compounds?"
+    r"|analytes?|mirna|mir|transcript|protein|peak|variable|symbol|ilmn|target)( ?(id|name|symbol))?"
     r"|ensembl( id)?|id ref|composite element ref|ppm|bin|bin range ppm|chemical shift"
 )
 _LABEL = (
@@ -37,9 +37,9 @@ _SAMPLE_QUANTITY = re.compile(
 )
 _ABOUT_FEATURE = re.compile(
     r"(.* )?id|idx|index|row|no|chr|chrom|chromosome|(chrom )?(start|end)|pos|position|mapinfo|strand"
-    r"|(gene |effective )?length|entrez|genomic coordinate|(row |average )?(m ?z|rt|retention (time|index))( .*)?"
-    r"|mz(min|max|med)|rt(min|max|med)|npeaks|ri|(exact |neutral |molecular )?(mass|weight)|charge|ppm|pubchem|kegg"
-    rf"|{_SUMMARY}|"
+    r"|(gene |effective )?length|entrez|genomic coordinate|(row |average )?(m ?z|rt|retention (time"
+    r"|index))( .*)?|mz(min|max|med)|rt(min|max|med)|npeaks|ri|(exact |neutral |molecular )?(mass|weight)"
+    rf"|charge|ppm|pubchem|kegg|{_SUMMARY}|"
 )
 
 

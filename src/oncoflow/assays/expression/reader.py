@@ -109,8 +109,9 @@ def _check_whole(matrix: Matrix) -> None:
     per_million = np.allclose(np.nansum(values, axis=1), 1e6, rtol=1e-3)
     if per_million or share > 0.9:
         raise InputError(
-            f"{matrix.where} is declared as `scale: counts`, but {share:.0%} of its values are fractions, such "
-            f"as {matrix.locate(fractional)}{', and each sample sums to a million' if per_million else ''}. "
+            f"{matrix.where} is declared as `scale: counts`, but {share:.0%} of its values are fractions, "
+            "such as "
+            f"{matrix.locate(fractional)}{', and each sample sums to a million' if per_million else ''}. "
             "Give raw counts (round estimated ones), or log2(x + 1) of TPM, FPKM or CPM with `scale: log`."
         )
     notify(f"{Path(matrix.where).name}: {share:.0%} of the counts are fractions, taken as estimated counts.")

@@ -30,7 +30,7 @@ _LEAST_LISTED = 0.6
 
 def without_suffix(probes: pd.Index) -> pd.Index:
     """EPIC v2's ids without the suffix for strand, design and replicate: cg00000029_TC21 is cg00000029."""
-    if not probes.astype("string[pyarrow]").str.contains("_", regex=False).any():
+    if "_" not in "".join(probes.to_numpy()):
         return probes
     return probes.str.replace(_EPIC_V2_SUFFIX, "", regex=True)
 
@@ -59,7 +59,8 @@ def read_manifest(path: Path, probes: pd.Index) -> pd.DataFrame:
         )
     if len(unplaced):
         notify(
-            f"{path.name} gives no position for {len(unplaced):,} probes, which join no region: {some(unplaced)}."
+            f"{path.name} gives no position for {len(unplaced):,} probes, which join no region: "
+            f"{some(unplaced)}."
         )
     if "build" in table and table["build"].notna().any():
         notify(f"{path.name}: positions are on genome build {table['build'].mode()[0]}.")

@@ -13,13 +13,13 @@ from oncoflow.assays.methylation.options import Options
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
-from oncoflow.tables.matrix import Matrix, checked, read_unchecked
+from oncoflow.tables.matrix import Matrix, read_unchecked
 
 # GEO's supplementary tables and GenomeStudio give each sample several columns, told apart by their endings.
 _QUANTITY = re.compile(
     r"(?i)(?P<sample>.+?)[ ._-]+(?:(?P<beta>avg[ ._]beta)|(?P<detection>detection[ ._]?p[ ._-]?val(?:ue)?s?)"
-    r"|(?P<unmethylated>unmethylated[ ._]?signal|signal[ ._]a)|(?P<methylated>methylated[ ._]?signal|signal[ ._]b)"
-    r"|(?P<intensity>intensity))"
+    r"|(?P<unmethylated>unmethylated[ ._]?signal|signal[ ._]a)|(?P<methylated>methylated[ ._]?signal"
+    r"|signal[ ._]b)|(?P<intensity>intensity))"
 )
 _ILLUMINA_OFFSET = 100
 _DETECTION_P = 0.01
@@ -29,11 +29,13 @@ _LARGEST_M = 30
 
 def read(options: Options, samples: Collection[str] | None) -> Layer:
     matrix = _one_row_per_sample(read_unchecked(options, samples, dtype=np.float32, usually="columns"))
-    matrix = _from_m_values(matrix) if options.scale == "m" else _checked_betas(matrix)
-    matrix = checked(_without_replicates(matrix))
-    betas = matrix.values
-    if gaps := np.count_nonzero(np.isnan(betas.to_numpy())):
-        notify(f"{Path(matrix.where).name}: {gaps:,} values ({gaps / betas.size:.2%}) are missing.")
+    matrix = _from_m_values(matrix) if options.scale == "m" else matrix
+    lowest, highest, gaps = _survey(matrix)
+    if lowest < 0 or highest > 1:
+        raise _not_betas(matrix, lowest, highest)
+    if gaps:
+        notify(f"{Path(matrix.where).name}: {gaps:,} values ({gaps / matrix.values.size:.2%}) are missing.")
+    betas = _without_replicates(matrix).values
     annotation = read_manifest(options.annotation, betas.columns) if options.annotation else None
     if options.mask:
         annotation = (
@@ -81,15 +83,19 @@ def _one_row_per_sample(matrix: Matrix) -> Matrix:
     return replace(matrix, values=betas.mask(failed))
 
 
-def _range(matrix: Matrix) -> tuple[float, float]:
+def _survey(matrix: Matrix) -> tuple[float, float, int]:
+    """The lowest and highest values and the number missing, from blocks that fit the processor's cache."""
     values = matrix.values.to_numpy()
-    return np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    values = values.T if values.strides[0] < values.strides[1] else values
+    lowest, highest, gaps = np.nan, np.nan, 0
+    for part in np.array_split(values, min(len(values), 1 + values.size // 100_000)):
+        block = part.ravel()
+        lowest, highest = np.fmin(lowest, np.fmin.reduce(block)), np.fmax(highest, np.fmax.reduce(block))
+        gaps += np.count_nonzero(np.isnan(block))
+    return lowest, highest, gaps
 
 
-def _checked_betas(matrix: Matrix) -> Matrix:
-    lowest, highest = _range(matrix)
-    if not (lowest < 0 or highest > 1):
-        return matrix
+def _not_betas(matrix: Matrix, lowest: float, highest: float) -> InputError:
     values = matrix.values.to_numpy()
     outside = (values < 0) | (values > 1)
     if outside.mean() < 0.05:
@@ -100,7 +106,7 @@ def _checked_betas(matrix: Matrix) -> Matrix:
         cause = (
             "If they are percentages, divide by 100." if highest <= 100 else "Are they counts or intensities?"
         )
-    raise InputError(
+    return InputError(
         f"{matrix.where}: betas lie between 0 and 1, but {outside.sum():,} values do not, such as "
         f"{matrix.locate(outside)}; they run from {lowest:g} to {highest:g}. {cause}"
     )
@@ -108,7 +114,7 @@ def _checked_betas(matrix: Matrix) -> Matrix:
 
 def _from_m_values(matrix: Matrix) -> Matrix:
     values = matrix.values.to_numpy()
-    lowest, highest = _range(matrix)
+    lowest, highest, _ = _survey(matrix)
     if lowest >= 0 and highest <= 1:
         raise InputError(f"{matrix.where}: all values lie between 0 and 1, as betas do. Remove `scale: m`.")
     if (
@@ -116,8 +122,8 @@ def _from_m_values(matrix: Matrix) -> Matrix:
         and (wild := np.isfinite(values) & (np.abs(values) > _LARGEST_M)).any()
     ):
         raise InputError(
-            f"{matrix.where}: {wild.sum():,} values, such as {matrix.locate(wild)}, are too large for M-values. "
-            "If they mark missing values, write NA; if they are percentages, give betas."
+            f"{matrix.where}: {wild.sum():,} values, such as {matrix.locate(wild)}, are too large for "
+            "M-values. If they mark missing values, write NA; if they are percentages, give betas."
         )
     betas = np.negative(values)
     np.reciprocal(np.add(np.exp2(betas, out=betas), 1, out=betas), out=betas)
