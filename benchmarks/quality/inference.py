@@ -245,11 +245,11 @@ TABLES = {
             (50, 50), 100, (1.5, 1.5), APART, keep=5
         ),
         "Power: a layer added, 100 + 100": Setting(separations=(1.06, 1.56), candidates=NESTED),
-        "Power: a layer added to a weak one": Setting(separations=(0.7, 1.3), candidates=NESTED),
+        "Power: a layer added to a weak one": Setting(separations=(0.7, 1.26), candidates=NESTED),
         "Power: two unrelated layers, strong": Setting(
-            features=20, separations=(2.04, 1.13), candidates=APART
+            features=20, separations=(1.92, 1.13), candidates=APART
         ),
-        "Power: two unrelated layers, weak": Setting(features=20, separations=(1.33, 0.76), candidates=APART),
+        "Power: two unrelated layers, weak": Setting(features=20, separations=(1.35, 0.75), candidates=APART),
     },
     permutation: {
         "Null: 50 + 50, the best of two layers": Setting((50, 50), 20, (0, 0), APART),

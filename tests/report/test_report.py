@@ -17,7 +17,7 @@ from oncoflow.evaluation.results import StudyResults
 from oncoflow.panels import Panel, new_figure
 from oncoflow.report import figure_svg, sections, write_report
 from oncoflow.report.curves import net_benefit
-from oncoflow.report.drawing import drawing
+from oncoflow.report.drawing import drawing, short_names
 from oncoflow.report.page import Section, render
 from oncoflow.report.roc import roc_figure
 from oncoflow.report.subject import Subject
@@ -278,3 +278,9 @@ def test_a_report_with_missing_layers_says_which_samples_its_figures_rest_on(fir
     results = results_of(cohort_of(), {("logistic", "wide"): 3, ("logistic", "narrow"): -1})
     rows = results.predictions.query("feature_set == 'wide' or sample >= @first")
     assert words in write(replace(results, predictions=rows), tmp_path).text
+
+
+def test_shortened_names_stay_distinct():
+    kidney = ["Kidney renal clear cell carcinoma", "Kidney renal papillary cell carcinoma"]
+    assert short_names(kidney, 20) == ["Kidney renal c…ell carcinoma", "Kidney renal p…ell carcinoma"]
+    assert len(set(short_names([f"{'x' * 40}{digit}{'x' * 40}" for digit in "12"], 20))) == 2

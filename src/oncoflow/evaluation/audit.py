@@ -96,7 +96,7 @@ def _confounders(cohort: Cohort, seed: int) -> Iterator[Finding]:
 def _duplicates(cohort: Cohort) -> Iterator[Finding]:
     patients, labels = cohort.design.patients, cohort.design.labels
     for name, layer in cohort.layers.items():
-        unrelated, conflicting, repeated = [], [], []
+        unrelated, conflicting, repeated = list[str](), list[str](), list[str]()
         for one, other in near_duplicates(layer.values):
             if patients[one] != patients[other]:
                 unrelated.append(f"{one} = {other}")

@@ -46,7 +46,7 @@ def _variables(cohort: Cohort) -> Iterator[tuple[str, str, pd.Series]]:
         yield "batch" if is_batch else "covariate", name, values.reindex(samples)
     has = pd.DataFrame({name: samples.isin(layer.values.index) for name, layer in cohort.layers.items()})
     if not has.all(axis=None):
-        patterns = [" + ".join(has.columns[row]) for row in has.to_numpy()]
+        patterns = [" + ".join(has.columns[row]) + ("" if row.all() else " only") for row in has.to_numpy()]
         yield "missing layers", "set of layers measured", pd.Series(patterns, index=samples)
 
 

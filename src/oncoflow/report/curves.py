@@ -1,7 +1,7 @@
 """Plots of the candidates' predictions: discrimination, calibration, clinical use and errors."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,7 +14,7 @@ from oncoflow.evaluation.metrics import average_precision, judged_classes
 from oncoflow.evaluation.scored import Candidate, Scored
 from oncoflow.models.catalogue import BASELINE
 from oncoflow.panels import Panel, colour, new_figure
-from oncoflow.report.drawing import GREY, add_legend, short, square_axes
+from oncoflow.report.drawing import GREY, add_legend, short, short_names, square_axes
 from oncoflow.report.roc import class_curves, overlaid_curves
 from oncoflow.report.subject import Subject
 
@@ -173,7 +173,11 @@ def _precision_recall(subject: Subject) -> Panel:
             precision, recall, _ = precision_recall_curve(curve.is_case, scores)
             heights.append(precision[::-1][np.searchsorted(recall[::-1], _RECALLS)])
         area = np.mean([average_precision(curve.is_case, scores).value for scores in curve.scores])
-        style = {"color": curve.colour, "zorder": 3 - rank / 100, "label": f"{curve.label}: {area:.3f}"}
+        style: dict[str, Any] = {
+            "color": curve.colour,
+            "zorder": 3 - rank / 100,
+            "label": f"{curve.label}: {area:.3f}",
+        }
         axes.plot(_RECALLS, np.mean(heights, axis=0), linewidth=1.5, **style)
     caption = _source(subject)
     if subject.is_binary:
@@ -193,7 +197,9 @@ def _curves(subject: Subject) -> list[_Curve]:
     else:
         winner = subject.validated[subject.winner]
         positions = judged_classes(winner.labels, winner.n_classes)
-        shown = [(short(subject.classes[position]), winner, position, True) for position in positions]
+        shown = [
+            (short_names(subject.classes, 28)[position], winner, position, True) for position in positions
+        ]
     return [
         _Curve(
             label, colour(number), scored.labels == position, scored.probabilities[:, :, position], leading
@@ -227,8 +233,8 @@ def _draw_confusion(axes: Axes, scored: Scored, classes: list[str]) -> None:
             va="center",
             color="white" if shares[true, called] > 0.6 else "black",
         )
-    names = [short(name, 20) for name in classes]
-    slanted = {"rotation": 35, "ha": "right"} if size * max(map(len, names)) > 28 else {}
+    names = short_names(classes, 20)
+    slanted: dict[str, Any] = {"rotation": 35, "ha": "right"} if size * max(map(len, names)) > 28 else {}
     axes.set_xticks(range(size), names, **slanted)
     axes.set_yticks(range(size), names)
     axes.set(xlabel="Predicted", ylabel="True", ylim=(size - 0.5, -0.5), frame_on=False)

@@ -4,7 +4,7 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -83,6 +83,15 @@ def short(name: object, limit: int = 28) -> str:
     """A user's name for something, cut to fit a plot."""
     text = " ".join(str(name).split())
     return text if len(text) <= limit else f"{text[: limit // 2]}…{text[1 - limit // 2 :]}"
+
+
+def short_names(names: Sequence[object], limit: int) -> list[str]:
+    """Names cut to the limit, or as little above it as tells them apart; failing that, numbered."""
+    for length in range(limit, 2 * limit, 2):
+        cut = [short(name, length) for name in names]
+        if len(set(cut)) == len(cut):
+            return cut
+    return [f"{number}. {short(name, limit)}" for number, name in enumerate(names, 1)]
 
 
 def _fit_for_svg(axes: Axes) -> None:

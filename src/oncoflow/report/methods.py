@@ -19,7 +19,7 @@ def methods(subject: Subject) -> list[str]:
 
 def _cohort(subject: Subject) -> Iterator[str]:
     cohort, design = subject.cohort, subject.cohort.design
-    counts = listed([f"{name} {count}" for name, count in design.labels.value_counts(sort=False).items()])
+    counts = ", ".join(f"{name}: {count}" for name, count in design.labels.value_counts(sort=False).items())
     samples, patients = counted(len(design.samples), "sample"), counted(design.patients.nunique(), "patient")
     yield f"We analysed {samples} ({counts}) from {patients}"
     yield f"with oncoflow {__version__}, seed {subject.results.seed}."

@@ -51,7 +51,8 @@ def render(sections: Iterable[Section], **front: Any) -> tuple[str, dict[str, st
 def _laid_out(panel: Panel, anchor: str, figures: dict[str, str]) -> dict[str, Any]:
     shown = {"title": panel.title, "caption": panel.caption}
     if isinstance(panel.content, pd.DataFrame):
-        return shown | {"table": _table(panel.content), "wide": True}
+        folded = len(panel.content) >= _FOLDED_FROM_ROWS and anchor != "leaderboard"
+        return shown | {"table": _table(panel.content) | {"folded": folded}, "wide": True}
     # A panel may be named after a class or a gene, which is no safe file name.
     stem = re.sub(r"[^a-z0-9]+", "_", f"{anchor} {panel.name}".lower())[:100].strip("_")
     name = f"{stem}_{len(figures)}" if stem in figures else stem
@@ -70,7 +71,6 @@ def _table(frame: pd.DataFrame) -> dict[str, Any]:
         "numeric": [all(_NUMBER.fullmatch(text) for text, _ in column) for column in columns],
         "rows": list(zip(*columns, strict=True)),
         "length": len(frame),
-        "folded": len(frame) >= _FOLDED_FROM_ROWS,
     }
 
 

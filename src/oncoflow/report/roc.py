@@ -1,6 +1,7 @@
 """ROC curves, with bands from resampling patients."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from oncoflow.evaluation.intervals import dependence, estimate
 from oncoflow.evaluation.metrics import judged_classes
 from oncoflow.evaluation.scored import Scored, by_candidate
 from oncoflow.panels import colour
-from oncoflow.report.drawing import GREY, add_legend, drawing, short, square_axes
+from oncoflow.report.drawing import GREY, add_legend, drawing, short, short_names, square_axes
 
 _FALSE_POSITIVE_RATES = np.linspace(0, 1, 201)
 _RESAMPLES = 200
@@ -27,8 +28,9 @@ def roc_figure(predictions: pd.DataFrame, classes: Sequence[str]) -> Figure:
 def class_curves(scored: Scored, classes: Sequence[str]) -> Figure:
     """Each class against the rest."""
     figure, axes = _unit_square()
+    names = short_names(classes, 28)
     for number, position in enumerate(judged_classes(scored.labels, len(classes))):
-        label = f"{short(classes[position])}: {estimate(scored, 'auc', of_class=position).value:.3f}"
+        label = f"{names[position]}: {estimate(scored, 'auc', of_class=position).value:.3f}"
         _draw(axes, _sensitivities(scored, [position])[0], number, label)
     add_legend(axes, "lower right", "AUC")
     return figure
@@ -61,7 +63,11 @@ def _unit_square() -> tuple[Figure, Axes]:
 
 
 def _draw(axes: Axes, curve: np.ndarray, number: int, label: str) -> None:
-    style = {"color": colour(number), "linestyle": "-" if number < 8 else "--", "zorder": 3 - number / 100}
+    style: dict[str, Any] = {
+        "color": colour(number),
+        "linestyle": "-" if number < 8 else "--",
+        "zorder": 3 - number / 100,
+    }
     axes.plot(np.r_[0, _FALSE_POSITIVE_RATES], np.r_[0, curve], label=label, linewidth=1.5, **style)
 
 

@@ -110,7 +110,7 @@ def subgroup_tables(subject: Subject) -> Iterator[Panel]:
         counts = rows[[f"samples[{name}]" for name in subject.classes]].to_numpy()
         table = pd.DataFrame({"Level": rows["level"].to_numpy(), "Samples": rows["samples"].to_numpy()})
         table["By class"] = [
-            ", ".join(f"{name} {count}" for name, count in zip(subject.classes, row, strict=True) if count)
+            ", ".join(f"{name}: {count}" for name, count in zip(subject.classes, row, strict=True) if count)
             for row in counts
         ]
         table = table.assign(**{METRICS[metric]: _bounded(rows, metric) for metric in metrics})

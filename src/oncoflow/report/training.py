@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from oncoflow.evaluation.folds import FINAL
 from oncoflow.evaluation.sketch import sketch_of
 from oncoflow.evaluation.subgroups import levels_of
 from oncoflow.panels import Panel, colour, new_figure
-from oncoflow.report.drawing import GREY, add_legend, short, square_axes
+from oncoflow.report.drawing import GREY, add_legend, short, short_names, square_axes
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import cell_text, counted
 
@@ -79,7 +80,9 @@ def tuning_panels(subject: Subject) -> Iterator[Panel]:
     yield Panel("history", "Tuning history", caption, figure)
 
     final = trials[trials["fold"] == FINAL]
-    table = pd.DataFrame([_search_summary(*key, own) for key, own in final.groupby(["model", "view"])])
+    table = pd.DataFrame(
+        [_search_summary(model, view, own) for (model, view), own in final.groupby(["model", "view"])]
+    )
     yield Panel(
         "parameters", "Parameters of the final models", "Parameters not named keep their defaults.", table
     )
@@ -120,10 +123,16 @@ def marker_panels(subject: Subject) -> Iterator[Panel]:
 
 def _scatter(axes: Axes, points: np.ndarray, groups: pd.Series) -> None:
     size = float(np.clip(8000 / len(points), 5, 22))
+    names = short_names(groups.cat.categories, 18)
     for number, level in enumerate(groups.cat.categories):
         members = (groups == level).to_numpy()
-        style = {"color": colour(number), "marker": "o^sD"[number // 8 % 4], "alpha": 0.75, "linewidths": 0}
-        axes.scatter(*points[members].T, s=size, label=short(level, 18), **style)
+        style: dict[str, Any] = {
+            "color": colour(number),
+            "marker": "o^sD"[number // 8 % 4],
+            "alpha": 0.75,
+            "linewidths": 0,
+        }
+        axes.scatter(points[members, 0], points[members, 1], s=size, label=names[number], **style)
 
 
 def _draw_search(axes: Axes, trials: pd.DataFrame) -> None:

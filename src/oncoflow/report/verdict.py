@@ -100,9 +100,9 @@ def _samples_ranked_on(subject: Subject) -> Iterator[str]:
     elif best["samples"] < best["own_samples"]:
         sizes = zip(subject.classes, subject.validated[subject.winner].samples_per_class, strict=True)
         yield (
-            f"These figures rest on the samples that every feature set scored: "
-            f"{listed([f'{name} {count}' for name, count in sizes])}. On all {best['own_samples']:.0f} of "
-            f"its own, the best model's AUC is {bounded_column(best, 'own_auc')}."
+            f"These figures rest on the samples that every feature set scored "
+            f"({', '.join(f'{name}: {count}' for name, count in sizes)}). On all {best['own_samples']:.0f} "
+            f"of its own, the best model's AUC is {bounded_column(best, 'own_auc')}."
         )
 
 
