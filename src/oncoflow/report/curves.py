@@ -63,7 +63,7 @@ def discrimination_plots(subject: Subject) -> Iterator[Panel]:
         named = {candidate[part]: split[candidate] for candidate in candidates if candidate in split}
         return overlaid_curves(named, banded=[subject.winner[part], BASELINE], seed=subject.results.seed)
 
-    caption = f"Out-of-fold, on {feature_set}. {bands}"
+    caption = f"Out-of-fold, on the feature set {feature_set}. {bands}"
     yield Panel("roc_models", "ROC curves by model", caption, overlay(subject.validated, subject.rivals, 0))
     if len(subject.feature_sets) > 1:
         alike = [candidate for candidate in subject.validated if candidate[0] == model]
@@ -72,7 +72,7 @@ def discrimination_plots(subject: Subject) -> Iterator[Panel]:
             "roc_feature_sets", "ROC curves by feature set", caption, overlay(subject.validated, alike, 1)
         )
     if subject.winner in subject.tested and not np.isnan(subject.tested[subject.winner].auc):
-        caption = f"On {feature_set}. {bands}"
+        caption = f"On the feature set {feature_set}. {bands}"
         yield Panel(
             "roc_test", "ROC curves on the test split", caption, overlay(subject.tested, subject.rivals, 0)
         )
@@ -210,7 +210,7 @@ def _curves(subject: Subject) -> list[_Curve]:
 
 def _source(subject: Subject) -> str:
     if subject.is_binary:
-        return f"Out-of-fold, on {subject.winner[1]}."
+        return f"Out-of-fold, on the feature set {subject.winner[1]}."
     return f"{subject.name_of(subject.winner)}, out-of-fold, each class against the rest."
 
 

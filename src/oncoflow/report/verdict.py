@@ -37,7 +37,7 @@ def headline_figures(subject: Subject, findings: list[Finding]) -> list[Headline
             figures.append((label, best[name], best[f"{name}_low"], best[f"{name}_high"]))
     warnings = sum(finding.level == "warning" for finding in findings)
     return [
-        Headline("Best model", subject.winner[0], f"on {subject.winner[1]}"),
+        Headline("Best model", subject.winner[0], f"feature set: {subject.winner[1]}"),
         *(
             Headline(label, f"{value:.3f}", f"95% CI {low:.3f} to {high:.3f}")
             for label, value, low, high in figures
