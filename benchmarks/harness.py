@@ -42,11 +42,11 @@ def real_data() -> Path:
 def measure(job: Callable[[], object], *, repeats: int = 1) -> Cost:
     """The best wall time, and the most memory that the job added, child processes included."""
     before = peak = _memory()
-    finished = threading.Event()
+    finished, began = threading.Event(), time.perf_counter()
 
     def watch() -> None:
         nonlocal peak
-        while not finished.wait(0.1):
+        while not finished.wait(0.1 if time.perf_counter() - began < 10 else 1):
             peak = max(peak, _memory())
 
     watcher = threading.Thread(target=watch)
@@ -65,8 +65,10 @@ def measure(job: Callable[[], object], *, repeats: int = 1) -> Cost:
 
 def _memory() -> int:
     this = psutil.Process()
-    total = 0
-    for process in [this, *this.children(recursive=True)]:
+    total = this.memory_info().rss
+    for child in this.children(recursive=True):
+        # Workers map the same files; the proportional size counts each page once.
         with suppress(psutil.Error):
-            total += process.memory_info().rss
+            sizes = child.memory_full_info()
+            total += getattr(sizes, "pss", sizes.uss)
     return total

@@ -1,0 +1,1 @@
+"""The three demo studies written the usual way: scikit-learn pipelines, Optuna and MLflow."""

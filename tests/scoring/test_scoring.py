@@ -1,0 +1,144 @@
+"""A patient gets one answer: alone, in a batch, with shuffled columns, after reloading, and over HTTP."""
+
+import json
+import re
+
+import httpx
+import numpy as np
+import pandas as pd
+import pytest
+
+from oncoflow import InputError
+from oncoflow.assays import KINDS
+from oncoflow.scoring.classifier import load_classifier
+from oncoflow.scoring.new_samples import read_new_samples
+from tests.scoring.training import every_layer_study, train
+from tests.workspaces import Site
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """A classifier for each kind of layer, with the files that it was trained on and their values."""
+    root = tmp_path_factory.mktemp("scoring")
+    study = every_layer_study(root / "data")
+    folder, found = train(root, study), {}
+    for kind in [*KINDS, "all"]:
+        classifier = load_classifier(folder / f"logistic.{kind}.zip")
+        paths = {name: root / study["layers"][name]["path"] for name in classifier.layers}
+        found[kind] = classifier, read_new_samples(classifier, paths, study_layers=[])
+    return found
+
+
+def probabilities(scores):
+    return scores.set_index("sample").filter(like="p_").astype(float)
+
+
+@pytest.mark.parametrize("kind", [*KINDS, "all"])
+def test_a_patient_scores_the_same_alone_and_with_shuffled_columns(trained, kind):
+    classifier, layers = trained[kind]
+    batch = classifier.score_samples(layers)
+    assert (batch["status"] == "ok").mean() > 0.95
+    assert batch["drivers"].str.contains("high|low").mean() > 0.9
+    for sample in batch["sample"][:3]:
+        alone = {
+            name: values.loc[[sample]].sample(frac=1, axis=1, random_state=0)
+            for name, values in layers.items()
+        }
+        scored = probabilities(classifier.score_samples(alone))
+        pd.testing.assert_frame_equal(scored, probabilities(batch).loc[[sample]], rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_sample_with_few_features_gets_a_reason_and_no_score(trained, kind):
+    classifier, layers = trained[kind]
+    values = layers[kind].iloc[:2].copy()
+    values.iloc[0, values.shape[1] // 6 :] = np.nan
+    values.iloc[0, :1] = 0.5
+    scores = classifier.score_samples({kind: values})
+    assert re.match(r"not scored: .* below the floor of 70%", scores.loc[0, "status"])
+    assert scores["p_tumour"].isna().tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("kind", "spoil"),
+    [("expression", np.log1p), ("isomir", np.log1p), ("methylation", lambda x: 100 * x), ("table", np.exp)],
+)
+def test_a_sample_on_the_wrong_scale_gets_no_score(trained, kind, spoil):
+    classifier, layers = trained[kind]
+    scores = classifier.score_samples({kind: spoil(layers[kind].iloc[:3])})
+    assert scores["predicted"].isna().all()
+    assert scores["status"].str.startswith(f"not scored: {kind}: ").all()
+
+
+def test_a_sample_that_lacks_a_layer_is_scored_on_the_others(trained):
+    classifier, layers = trained["all"]
+    scores = classifier.score_samples({"table": layers["table"]})
+    assert scores["status"].str.contains("scored without nmr").all()
+    pd.testing.assert_frame_equal(
+        probabilities(scores), probabilities(trained["table"][0].score_samples(layers))
+    )
+
+
+def test_a_shifted_batch_shows_as_novelty_and_drift(trained):
+    classifier, layers = trained["table"]
+    shifted = {"table": layers["table"] + np.resize([3, -3], layers["table"].shape[1])}
+    assert classifier.drift(layers)["table.features"] < 0.2
+    assert classifier.drift(shifted)["table.features"] > 2
+    assert classifier.score_samples(shifted)["status"].str.contains("unlike the training").mean() > 0.9
+
+
+def test_the_model_s_features_settle_the_orientation_of_new_files(trained, tmp_path):
+    classifier, layers = trained["table"]
+    for number, table in enumerate([layers["table"], layers["table"].T]):
+        table.rename_axis("id").to_csv(tmp_path / f"{number}.csv")
+        read = read_new_samples(classifier, {"table": tmp_path / f"{number}.csv"}, study_layers=[])
+        np.testing.assert_array_equal(read["table"], layers["table"])
+    layers["table"].add_prefix("other_").to_csv(tmp_path / "other.csv")
+    with pytest.raises(InputError, match="none of the features"):
+        read_new_samples(classifier, {"table": tmp_path / "other.csv"}, study_layers=[])
+
+
+_RELOAD = """
+import mlflow, pandas
+mlflow.set_tracking_uri("sqlite:///mlruns/mlflow.db")
+mlflow.pyfunc.load_model("models:/one@champion").predict(pandas.read_parquet("wide.parquet")).to_csv("reloaded.csv")
+"""
+
+
+def test_the_champion_gives_the_same_answers_through_every_interface(trained, tmp_path):
+    site, (classifier, layers) = Site(tmp_path / "a é"), trained["all"]
+    study = every_layer_study(site.root / "data") | {"feature_sets": {"all": list(KINDS)}}
+    site.configure({"one": study})
+    site.call("run")
+    site.call("promote", "one", "--force")
+    site.call(
+        "predict",
+        "one",
+        *(f"--layer={name}={layer['path']}" for name, layer in study["layers"].items()),
+        "--output=scored.csv",
+    )
+    pd.testing.assert_frame_equal(
+        probabilities(pd.read_csv(site.root / "scored.csv")),
+        probabilities(classifier.score_samples(layers)),
+        rtol=0,
+        atol=1e-6,
+    )
+    assert site.query("SELECT count(*) FROM metrics WHERE key = 'drift.nmr.features'") == [(1,)]
+
+    # Each of these samples has one layer, so that every kind decides an answer.
+    single = {name: values.iloc[[row]] for row, (name, values) in enumerate(layers.items())}
+    wide = pd.concat([values.add_prefix(f"{name}:") for name, values in single.items()], axis=1)
+    wide.loc["blank"] = np.nan
+    wide.to_parquet(site.root / "wide.parquet")
+    site.call("-c", _RELOAD, program="python")
+    with site.running("serve", "one", "--port", 0) as server:
+        url = re.search(r"http://127\.0\.0\.1:\S+", server.stdout.readline())[0]
+        reply = httpx.post(
+            url, json={"dataframe_split": json.loads(wide.to_json(orient="split"))}, timeout=60
+        )
+        refusal = httpx.post(url, json={"dataframe_records": [{"unknown": 1}]})
+    assert "NaN" not in reply.text
+    assert (refusal.status_code, "No column is named like" in refusal.text) == (400, True)
+    expected = probabilities(classifier.score_samples(single)).reindex(wide.index.rename("sample"))
+    for scores in pd.read_csv(site.root / "reloaded.csv"), pd.DataFrame(reply.json()["predictions"]):
+        pd.testing.assert_frame_equal(probabilities(scores), expected, rtol=0, atol=1e-6)
