@@ -3,6 +3,8 @@
 import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import copy_context
+from functools import partial
 from typing import Any
 
 from prefect import task
@@ -35,8 +37,12 @@ def open_workers(compute: Compute) -> Iterator[Workers]:
     else:
         runner = DaskTaskRunner(address=compute.dask)
 
+    # Submitted as from the flow: a stage's context would travel with each job, and cannot be pickled.
+    flow_context = copy_context()
+
     def on_dask(jobs: Sequence[Job]) -> Iterator[Any]:
-        futures = [runner.submit(job_on_dask, {"job": pickle.dumps(job)}) for job in jobs]
+        submit = partial(flow_context.copy().run, runner.submit, job_on_dask)
+        futures = [submit({"job": pickle.dumps(job)}) for job in jobs]
         return (pickle.loads(future.result()) for future in futures)
 
     with runner:

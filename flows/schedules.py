@@ -3,6 +3,7 @@
 from typing import Any
 
 from prefect import serve
+from prefect.client.schemas.objects import ConcurrencyLimitConfig
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 from tzlocal import get_localzone_name
@@ -39,6 +40,8 @@ def deployments(workspace: Workspace) -> list[Any]:
                     schedule=schedule,
                     parameters={"folder": str(workspace.root), **parameters},
                     tags=[f"served:{workspace.id}"],
+                    # A tick that finds its last run still going is dropped, so no backlog can build up.
+                    concurrency_limit=ConcurrencyLimitConfig(limit=1, collision_strategy="CANCEL_NEW"),
                     entrypoint_type=EntrypointType.MODULE_PATH,
                 )
             )
@@ -48,7 +51,7 @@ def deployments(workspace: Workspace) -> list[Any]:
 def main() -> None:
     workspace = Workspace.at()
     close_dead_runs(f"served:{workspace.id}")
-    serve(*deployments(workspace), limit=1)
+    serve(*deployments(workspace))
 
 
 if __name__ == "__main__":

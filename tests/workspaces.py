@@ -1,7 +1,6 @@
 """Driving the real `oncoflow` command in a workspace, as a user would."""
 
 import os
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -71,7 +70,7 @@ class Site:
             try:
                 yield process
             finally:
-                process.send_signal(signal.SIGINT)
+                process.terminate()
                 process.wait(60)
 
     def moved_to(self, root):

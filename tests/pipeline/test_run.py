@@ -31,6 +31,7 @@ def test_only_what_a_change_touches_runs_again(site, prefect_api):
     ]
     assert site.result("one", "leaderboard.csv").loc[0, "auc"] > 0.8
     assert site.result("one", "markers.csv").loc[0, "marker"] in ("f00", "f01", "f02")
+    assert "could not be drawn" not in (site.root / "results/two/report.html").read_text()
     (site.root / "results/one/my notes.txt").write_text("mine")
 
     site.configure({"one": one | {"models": ["svm"], "tuning": {"trials": 3}}, "two": two})

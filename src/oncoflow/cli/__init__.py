@@ -24,8 +24,9 @@ app.add_typer(fetch.app, name="fetch")
 def main() -> None:
     # Prefect's logs go to its server; on the terminal they would bury the cause of a failure.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    # A service manager's stop is then as orderly as Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A service manager's stop is as orderly as Ctrl-C, which a script's background job would ignore.
+    for stop in signal.SIGTERM, signal.SIGINT:
+        signal.signal(stop, signal.default_int_handler)
     try:
         app()
     except Exception as error:

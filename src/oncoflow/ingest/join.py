@@ -1,5 +1,6 @@
 """Joining a study's layers to its sample sheet, by id alone."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from oncoflow.cohort import Cohort, Design, Layer
 from oncoflow.errors import InputError, some
 from oncoflow.ingest.sheet import Sheet, class_order, read_samples
 from oncoflow.notices import collect_notices, notify
+from oncoflow.settings import Settings
 from oncoflow.study import Samples
 from oncoflow.tables import id_mismatch_hint, match_samples
 
@@ -32,11 +34,11 @@ def read_cohort(samples: Samples, layers: dict[str, LayerOptions]) -> Cohort:
     return Cohort(
         design=Design(labels, kept["patient"], sheet.covariates[measured]),
         layers=joined,
-        batches=kept.get("batch"),
+        batches=kept["batch"].rename(samples.batch) if samples.batch else None,
         held_out=kept.index[kept["split"] == "test"],
         gate=kept.index[kept["split"] == "gate"],
         left_out=dict(sorted(left_out.items())),
-        notices=notices,
+        notices=[_without_folders(notice, [samples, *layers.values()]) for notice in notices],
     )
 
 
@@ -76,6 +78,15 @@ def _reordered(cells: np.ndarray, rows: list[int], columns: np.ndarray) -> np.nd
     for start in range(0, len(columns), 512):
         copy[:, start : start + 512] = cells[:, columns[start : start + 512]][rows]
     return copy
+
+
+def _without_folders(notice: str, sections: list[Settings]) -> str:
+    """Notices reach the report, which is handed to people who should not learn the user's folders."""
+    folders = {path.parent for section in sections for path in section.within(Path()).paths().values()}
+    for folder in sorted(folders, key=lambda folder: -len(folder.parts)):
+        if folder.name:
+            notice = notice.replace(f"{folder}{os.sep}", "")
+    return notice
 
 
 def _require_whole_patients(samples: pd.DataFrame, settings: Samples) -> None:

@@ -1,7 +1,9 @@
 """What the sample sheet says: who is in the study, with which label, patient, batch and split."""
 
+import re
 from dataclasses import dataclass
-from difflib import get_close_matches
+from difflib import SequenceMatcher
+from itertools import zip_longest
 
 import pandas as pd
 
@@ -10,6 +12,7 @@ from oncoflow.notices import notify
 from oncoflow.study import Samples
 from oncoflow.tables import read_sheet, tcga_patient
 
+_MOST_CLASSES = 100
 _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test", "gate": "gate"}
 
 
@@ -69,6 +72,10 @@ def class_order(labels: pd.Series, settings: Samples) -> list[str]:
         raise InputError(f"{where}: no sample of class {some(absent)} has data. Check samples.classes.")
     if len(found) < 2:
         raise InputError(f"{where}: the only class with data is {some(found)}; a classifier needs two.")
+    if len(found) > _MOST_CLASSES:
+        raise InputError(
+            f"{where} has {len(found)} values; the limit is {_MOST_CLASSES}. Check samples.label."
+        )
     if len(found) == 2:
         if settings.positive not in found:
             raise InputError(f"{where}: set samples.positive to the class to detect, one of {some(found)}.")
@@ -84,13 +91,22 @@ def class_order(labels: pd.Series, settings: Samples) -> list[str]:
 
 
 def misspelling_hint(label: str, labels: pd.Series) -> str:
-    """A sentence if `label` is rare and looks like a common one, else ''."""
+    """A sentence if `label` looks like a slip for a commoner one, else ''."""
     counts = labels.value_counts()
-    common = [str(name) for name in counts.index[counts >= 4 * counts[label]]]
-    near = get_close_matches(label, common, n=1, cutoff=0.8)
-    if not near:
-        return ""
-    return f"If {label!r} is {near[0]!r} misspelt, correct it or map it with samples.relabel. "
+    for other in counts.index[counts > counts[label]]:
+        if _one_slip_apart(label, other):
+            return f"If {label!r} is {other!r} misspelt, correct it or map it with samples.relabel. "
+    return ""
+
+
+def _one_slip_apart(label: str, other: str) -> bool:
+    """Only a long word can be misspelt: LumA and LumB, or stage I and stage II, are different classes."""
+    words = [re.findall(r"[^\W\d_]+|\d+", text.casefold()) for text in (label, other)]
+    unlike = [pair for pair in zip_longest(*words, fillvalue="") if pair[0] != pair[1]]
+    if len(unlike) != 1:
+        return not unlike
+    short, long = sorted(unlike[0], key=len)
+    return len(short) >= 5 and len(long) - len(short) <= 1 and SequenceMatcher(a=short, b=long).ratio() >= 0.8
 
 
 def _folded(text: str) -> str:
@@ -178,13 +194,14 @@ def _reasons_to_leave_out(samples: pd.DataFrame, settings: Samples) -> dict[str,
     reasons = dict.fromkeys(samples.index[samples["split"].isna()], "in no split")
     reasons |= dict.fromkeys(samples.index[labels.isna()], "no label")
     kept = {_folded(name) for name in settings.classes}
-    for label in sorted(labels.dropna().unique()):
+    names = sorted(labels.dropna().unique())
+    for label in names:
         if kept and _folded(label) not in kept:
             reasons |= dict.fromkeys(
                 samples.index[labels == label], f"label {label!r} is not in samples.classes"
             )
-        if hint := misspelling_hint(label, labels):
-            notify(f"{settings.path}: {hint.strip()}")
+        if len(names) <= _MOST_CLASSES and (hint := misspelling_hint(label, labels)):
+            notify(f"{settings.path}, column {settings.label!r}: {hint.strip()}")
     return reasons
 
 

@@ -30,6 +30,7 @@ def save_cohort(cohort: Cohort, folder: Path) -> None:
         layers[name] = {"samples": ids, "digest": fingerprint(ids, digests)}
     contents = {
         "layers": layers,
+        "batch_column": None if cohort.batches is None else cohort.batches.name,
         "held_out": list(cohort.held_out),
         "gate": list(cohort.gate),
         "left_out": cohort.left_out,
@@ -47,7 +48,7 @@ def load_cohort(folder: Path) -> Cohort:
         layers={
             name: load_layer(folder, name, entry["digest"]) for name, entry in contents["layers"].items()
         },
-        batches=samples.get("batch"),
+        batches=samples["batch"].rename(contents["batch_column"]) if "batch" in samples else None,
         held_out=pd.Index(contents["held_out"], name="sample", dtype=object),
         gate=pd.Index(contents["gate"], name="sample", dtype=object),
         left_out=contents["left_out"],

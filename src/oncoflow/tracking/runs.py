@@ -156,5 +156,7 @@ def _metric(key: str, value: float, step: int = 0, model_id: str | None = None) 
 
 
 def _key(name: str) -> str:
-    """Class names reach metric names, where MLflow allows few characters. Distinct names stay distinct."""
-    return re.sub(r"[^\w. -]", lambda found: f"_{ord(found[0]):x}_", name)[:250]
+    """Class names reach metric names, where MLflow allows few characters."""
+    return re.sub(r"[^\w. -]", lambda found: f"_{ord(found[0]):x}_", name.replace("[", ".").replace("]", ""))[
+        :250
+    ]
