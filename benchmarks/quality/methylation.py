@@ -22,7 +22,7 @@ from oncoflow.cohort import Design
 LEVEL = 0.05
 REPEATS = 5
 SPLITS = 30
-SHUFFLES = 100
+SHUFFLES = 60
 SETTINGS = {
     "8 + 8": {"sizes": (8, 8)},
     "8 + 8, 10% outliers": {"sizes": (8, 8), "outliers": 0.1},
@@ -49,7 +49,8 @@ Rows = Iterator[dict[str, object]]
 def recall_and_fdr(q_tables: list[np.ndarray], cohorts: list[Simulated]) -> str:
     called = [(np.asarray(q) < LEVEL, cohort.shifted) for q, cohort in zip(q_tables, cohorts, strict=True)]
     recall = np.mean([calls[truth].mean() for calls, truth in called])
-    return f"{recall:.3f} ({np.mean([calls[~truth].sum() / max(calls.sum(), 1) for calls, truth in called]):.3f})"
+    fdr = np.mean([calls[~truth].sum() / max(calls.sum(), 1) for calls, truth in called])
+    return f"{recall:.3f} ({fdr:.3f})"
 
 
 def ours(cohorts: list[Simulated]) -> str:
@@ -137,7 +138,7 @@ def draw(is_case: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray
 
 
 def replication(rng: np.random.Generator) -> Rows:
-    """Real, 10 against 10: loci called, and the share with p < 0.05 and the same sign in the other samples."""
+    """Real, 10 against 10: loci called, and the share with p < 0.05 and that sign in the other samples."""
     for name in COHORTS:
         frame, is_case, _ = real_cohort(name)
         betas = frame.dropna(axis=1).to_numpy()

@@ -137,11 +137,11 @@ def best_markers(table: pd.DataFrame, q_level: float, most: int) -> pd.DataFrame
 
     With several contrasts, the classes take turns, so that an easy class does not take every place.
     """
-    selected = table["q_value"] < q_level
-    candidates = table[selected]
+    table = table.assign(selected=table["q_value"] < q_level)
+    candidates = table[table["selected"]]
     if len(candidates) < FEWEST_MARKERS:
         candidates = table.dropna(subset="p_value").nsmallest(FEWEST_MARKERS, "p_value")
-    ranked = candidates.assign(selected=selected).sort_values("p_value", kind="stable")
+    ranked = candidates.sort_values("p_value", kind="stable")
     if "contrast" in ranked and ranked["selected"].all():
         ranked = ranked.iloc[np.argsort(ranked.groupby("contrast").cumcount().to_numpy(), kind="stable")]
     return ranked.head(most)
@@ -152,12 +152,12 @@ def numeric_matrix(values: Any, name: str) -> pd.DataFrame:
     frame = pd.DataFrame(values, copy=False)
     if frame.empty:
         raise InputError(f"{name} is empty: it needs a row for each sample and a column for each feature.")
-    if frame.to_numpy().dtype.kind in "fiu":
-        return frame
+    cells = frame.to_numpy()
     try:
-        return frame.astype(float)
+        cells = cells if cells.dtype.kind in "fiu" else frame.astype(float).to_numpy()
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers only ({error}). Keep ids in its index.") from None
+    return pd.DataFrame(cells, frame.index, frame.columns, copy=False)
 
 
 def _aligned(given: Any, samples: pd.Index, name: str) -> Any:

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import stdtr
 
 from oncoflow.assays.comparison import Comparison, numeric_matrix, strongest_contrasts, unit_means
-from oncoflow.assays.expression.linear_model import GeneFits, LinearModel
+from oncoflow.assays.expression.linear_model import GeneFits, LinearModel, gene_blocks
 from oncoflow.assays.expression.normalisation import effective_sizes, expressed, reference_sample
 from oncoflow.assays.expression.scale import scale_problems
 from oncoflow.assays.moderation import VariancePrior
@@ -59,14 +59,20 @@ def compare_genes(
 ) -> tuple[pd.DataFrame, pd.Series | None]:
     """The table of `differential_expression` and, for counts, the reference library of the genes tested."""
     unit, first = comparison.units(comparison.classes)
-    matrix = unit_means(values.to_numpy(dtype=float), unit, first)
+    # One working copy is all the memory that this takes: every later step is in place or by block.
+    given, matrix = values.to_numpy(), np.empty((len(first), values.shape[1]))
+    for genes in gene_blocks(given):
+        matrix[:, genes] = unit_means(given[:, genes].astype(float), unit, first)
     present, classes, class_sizes = np.unique(
         comparison.classes[first], return_inverse=True, return_counts=True
     )
     kept = expressed(matrix, class_sizes.min()) if scale == "counts" else _varying(matrix, classes)
     if not comparison.contrasts or not kept.any():
         return strongest_contrasts({}, _COLUMNS, values.columns), None
-    matrix = matrix if kept.all() else matrix.compress(kept, axis=1)
+    positions = np.flatnonzero(kept)
+    for row in matrix:
+        row[: len(positions)] = row[positions]
+    matrix = matrix[:, : len(positions)]
     model = _model(comparison, first, classes, np.searchsorted(present, list(comparison.contrasts)))
     reference = None
     if scale == "counts":
@@ -78,8 +84,10 @@ def compare_genes(
         levels = matrix.mean(axis=0)
         fits = model.fit(matrix, model.voom_weights(matrix, sizes))
     else:
-        seen, levels = ~np.isnan(matrix), np.nanmean(matrix, axis=0)
-        fits = model.fit(np.where(seen, matrix - levels, 0), lambda genes: seen[:, genes].astype(float))
+        seen = ~np.isnan(matrix)
+        matrix[~seen] = 0
+        levels = matrix.sum(axis=0) / seen.sum(axis=0)
+        fits = model.fit(matrix, lambda genes: seen[:, genes].astype(float))
     t_values, p_values = _moderated_t(fits, levels, trend=scale == "log")
     tests = {}
     for column, name in enumerate(comparison.contrasts.values()):

@@ -40,7 +40,7 @@ class LinearModel:
         members = self._members()
         by_term = sparse.vstack([members.multiply(column) for column in self.design.T], format="csr")
         parts = []
-        for genes in _gene_blocks(values):
+        for genes in gene_blocks(values):
             weight, value = weights(genes), values[:, genes]
             weighted = weight * value
             block_weight, block_sum = members @ weight, members @ weighted
@@ -65,7 +65,7 @@ class LinearModel:
         members = self._members()
         averages = sparse.diags_array(1 / members.sum(axis=1)) @ members
         basis = np.linalg.qr(self.design - (averages @ self.design)[self.blocks])[0]
-        intercepts, slopes = averages @ log_cpm, basis.T @ log_cpm
+        intercepts, slopes = averages.toarray() @ log_cpm, basis.T @ log_cpm
         explained = members.sum(axis=1) @ intercepts**2 + (slopes**2).sum(axis=0)
         residual = np.maximum(np.einsum("sg,sg->g", log_cpm, log_cpm) - explained, 0)
         variances = residual / (len(basis) - len(intercepts) - len(slopes))
@@ -89,6 +89,6 @@ class LinearModel:
         return sparse.csr_array((np.ones(len(self.blocks)), (self.blocks, np.arange(len(self.blocks)))))
 
 
-def _gene_blocks(values: np.ndarray) -> Iterator[slice]:
+def gene_blocks(values: np.ndarray) -> Iterator[slice]:
     width = max(256, _BLOCK_VALUES // len(values))
     return (slice(start, start + width) for start in range(0, values.shape[1], width))

@@ -80,7 +80,7 @@ def _methods(options: Options) -> str:
     if options.annotation:
         sentences.append(
             f"Runs of at least {options.min_probes} concordant probes, at most {options.max_gap} bases "
-            "apart, were tested in the same way on their mean beta, against the same search on shuffled labels."
+            "apart, were tested on their mean beta, against the same search on shuffled labels."
         )
         if not options.keep_sex_chromosomes:
             sentences.append("Probes on the sex chromosomes were left out.")

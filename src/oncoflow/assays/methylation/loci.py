@@ -84,7 +84,8 @@ def compare_loci(
     allowed = np.ones(betas.shape[1], dtype=bool) if allowed is None else allowed
     # Choosing by a hash of the name makes the order of the columns irrelevant.
     keys = pd.util.hash_array(values.columns.to_numpy()[allowed], categorize=False)
-    reference = betas[:, np.flatnonzero(allowed)[np.argsort(keys)[:REFERENCE_SIZE]]]
+    chosen = pd.Series(keys, np.flatnonzero(allowed)).nsmallest(REFERENCE_SIZE).index
+    reference = betas[:, chosen]
     contrasts = []
     for code, name in comparison.contrasts.items():
         groups = TwoGroups(comparison, code)

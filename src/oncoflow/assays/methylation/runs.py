@@ -29,7 +29,7 @@ def tested_runs(
     groups = contrast.test.groups
 
     def betas_at(places: np.ndarray) -> np.ndarray:
-        return groups.arranged(betas.take(track.columns[places], axis=1))
+        return groups.arranged(betas[:, track.columns[places]])
 
     real = _Strip(betas_at, contrast.loci.iloc[track.columns], track.stretches, min_probes)
     firsts, lengths = real.candidates()
