@@ -75,6 +75,7 @@ def test_a_mirna_that_an_aligner_does_not_list_has_no_reads(cohort):
         (False, lambda counts: counts - 500, "negative"),
         (False, lambda counts: counts // 100, "too few reads"),
         (False, lambda counts: counts * (np.arange(counts.shape[1]) < 150), "lacks many miRNAs"),
+        (False, lambda counts: counts.filter(like="total"), "none of the model's isoform types"),
         (True, np.exp2, "too large for logs"),
         (True, lambda logs: logs * np.log10(2), "same units and log base"),
     ],

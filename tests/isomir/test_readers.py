@@ -114,7 +114,8 @@ def test_gdc_reads_outside_mature_mirnas_and_cross_mapped_ones(read_text):
     text += "mir-1\thg38:chr1:1030-1050:+\t10\t1.0\tN\tstemloop\n"
     with collect_notices() as notices:
         assert read_text(text)["miR-1|total"].item() == 90
-    assert [notice[:6] for notice in notices] == ["30.00%", "10.00%"]
+    assert [notice[:6] for notice in notices[1:]] == ["30.00%", "10.00%"]
+    assert "'s1' are cut short or filtered" in notices[0]
     assert read_text(text, cross_mapped="drop")["miR-1|total"].item() == 60
     by_hairpin = seen(read_text(text, rows="hairpin"))
     assert by_hairpin == {"mir-1|canonical": 60, "mir-1|3p": 30, "mir-1|outside": 10, "mir-1|total": 100}

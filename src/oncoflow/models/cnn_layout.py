@@ -8,6 +8,8 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 # The least relevance of a cell, against a mean of 1: none is shut out before training.
 _FLOOR = 0.1
 _RIDGE = 0.05
+# With more, what follows the bar is a feature's own name and no isoform type.
+_MOST_COLUMNS = 32
 
 
 def table_cells(names: np.ndarray | None, n_features: int) -> np.ndarray:
@@ -22,6 +24,7 @@ def table_cells(names: np.ndarray | None, n_features: int) -> np.ndarray:
     order = np.array(sorted(range(n_features), key=parts.__getitem__))
     rows, columns = {part[0] for part in parts}, {part[2] for part in parts}
     is_grid = all(part[1] for part in parts) and len(rows) * len(columns) == n_features
+    is_grid &= len(columns) <= _MOST_COLUMNS
     return order.reshape(-1, len(columns) if is_grid else 1)
 
 

@@ -72,7 +72,8 @@ class ClassifierTree(Classifier):
             sides = np.isin(codes[here], second).astype(int)
             self.estimators_.append(model.fit(self._with_names(values[here]), sides, **groups))
         if all(hasattr(model, "feature_importances_") for model in self.estimators_):
-            self.feature_importances_ = shares(sum(model.feature_importances_ for model in self.estimators_))
+            importances = [model.feature_importances_ for model in self.estimators_]
+            self.feature_importances_ = shares(np.sum(importances, axis=0))
 
     def _probabilities(self, values: np.ndarray) -> np.ndarray:
         probabilities, features = np.ones((len(values), len(self.classes_))), self._with_names(values)

@@ -131,6 +131,11 @@ class IsomirFeatures(Featurizer):
                 "it lacks many miRNAs that nearly all training samples have; check its depth, its tissue and "
                 "the miRBase release": absent > self.absent_limit_,
             }
+        if self.types_:
+            untyped = ~np.nan_to_num(cells[:, :, :-1]).any(axis=(1, 2))
+            checks["it has none of the model's isoform types; give it in the training files' format"] = (
+                untyped
+            )
         return pd.Series(np.select(list(checks.values()), list(checks), ""), index=values.index, dtype=object)
 
     def _fit_counts(self, totals: np.ndarray) -> np.ndarray:

@@ -23,6 +23,7 @@ _ISOFORM = (
     r"^(?P<hairpin>[^\t]+)\t(?P<build>\w+):(?:chr)?(?P<chr>[^:]+):(?P<start>\d{1,10})-(?P<end>\d{1,10}):"
     r"(?P<strand>[+-])\t(?:(?:mature|star),(?P<accession>MIMAT\d{7})|precursor|stemloop|unannotated)$"
 )
+_PER_MILLION = "reads_per_million_miRNA_mapped"
 _UCSC_BUILDS = {"hg38": "GRCh38", "hg19": "GRCh37"}
 # A read that overlaps a mature miRNA at all starts and ends within this many bases of it.
 _FURTHEST_SHIFT = 30
@@ -49,19 +50,25 @@ def read_isoform_files(files: Mapping[str, Path], options: Options) -> Layer:
     mirnas, types = accessions.index, [*FOUR_TYPES, OUTSIDE]
     paths = list(files.values())
 
-    def count(start: int) -> tuple[np.ndarray, float, float]:
+    def count(start: int) -> tuple[np.ndarray, np.ndarray]:
         return _count_batch(paths[start : start + _BATCH], mirbase, mirnas, options)
 
     with ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
-        parts, all_reads, cross_mapped = zip(*pool.map(count, range(0, len(paths), _BATCH)), strict=True)
+        parts, sums = zip(*pool.map(count, range(0, len(paths), _BATCH)), strict=True)
     cells = np.concatenate(parts).reshape(len(paths), len(mirnas), len(types))
-    _notify_cross_mapped(sum(cross_mapped), sum(all_reads), options)
+    reads, cross_mapped, per_million = np.concatenate(sums).T
+    if partial := [sample for sample, rpm in zip(files, per_million, strict=True) if rpm < 0.99e6]:
+        notify(
+            f"The files of {some(partial)} are cut short or filtered: their reads per million do not add up "
+            "to a million. Download them again."
+        )
+    _notify_cross_mapped(cross_mapped.sum(), reads.sum(), options)
     if not by_hairpin:
         cells, types = cells[:, :, :-1], types[:-1]
-        outside = sum(all_reads) - cells.sum() - sum(cross_mapped) * (options.cross_mapped == "drop")
+        outside = reads.sum() - cells.sum() - cross_mapped.sum() * (options.cross_mapped == "drop")
         if outside > 0:
             notify(
-                f"{outside / sum(all_reads):.2%} of the reads lie outside mature miRNAs and are left out; "
+                f"{outside / reads.sum():.2%} of the reads lie outside mature miRNAs and are left out; "
                 "`rows: hairpin` counts them."
             )
     values = isoform_table(cells, samples=list(files), mirnas=mirnas, types=types)
@@ -114,15 +121,18 @@ def _notify_cross_mapped(cross_mapped: float, reads: float, options: Options) ->
 
 def _count_batch(
     paths: list[Path], mirbase: MirBase, mirnas: pd.Index, options: Options
-) -> tuple[np.ndarray, float, float]:
-    """Each file's reads by miRNA and type, flattened; then all the reads, and the cross-mapped ones."""
-    schema = dict.fromkeys([*_KEY, "cross-mapped"], pa.string()) | {"read_count": pa.float64()}
-    keys, counts, crossed = [], [], []
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each file's reads by miRNA and type, flattened; and its reads, cross-mapped reads and summed RPM."""
+    schema = dict.fromkeys([*_KEY, "cross-mapped"], pa.string()) | dict.fromkeys(
+        ["read_count", _PER_MILLION], pa.float64()
+    )
+    keys, counts, crossed, per_million = [], [], [], []
     for path in paths:
         table = read_columns(path, schema)
         keys.append(pc.binary_join_element_wise(*(table[name] for name in _KEY), "\t").combine_chunks())
         counts.append(read_counts(table["read_count"], path))
         crossed.append(pc.equal(table["cross-mapped"], "Y").to_numpy())
+        per_million.append(pc.sum(table[_PER_MILLION]).as_py())
     encoded = pa.chunked_array(keys).dictionary_encode()
     isoforms = encoded.chunk(0).dictionary
     codes = [chunk.indices.to_numpy() for chunk in encoded.chunks]
@@ -137,8 +147,8 @@ def _count_batch(
     for row, (seen, reads, is_crossed) in enumerate(zip(codes, counts, crossed, strict=True)):
         kept = reads * ~is_crossed if options.cross_mapped == "drop" else reads
         cells[row] = np.bincount(cell_of[seen], weights=kept, minlength=width)
-    crossed_reads = sum(reads[is_crossed].sum() for reads, is_crossed in zip(counts, crossed, strict=True))
-    return cells, sum(reads.sum() for reads in counts), crossed_reads
+    crossed_reads = [reads[is_crossed].sum() for reads, is_crossed in zip(counts, crossed, strict=True)]
+    return cells, np.column_stack([[reads.sum() for reads in counts], crossed_reads, per_million])
 
 
 def _place(

@@ -53,7 +53,7 @@ def table_axes(features: pd.Index) -> tuple[pd.Index, list[str]]:
     """The miRNAs, sorted, and the types other than the total. Plain totals have no types."""
     parts = [str(feature).rpartition("|") for feature in features]
     kinds = {kind for _, _, kind in parts}
-    if not all(mirna for mirna, _, _ in parts) or not kinds <= set(ALL_TYPES):
+    if not all(mirna for mirna, _, _ in parts) or not kinds <= set(ALL_TYPES) or kinds == {TOTAL}:
         return features.sort_values(), []
     mirnas = pd.Index(sorted({mirna for mirna, _, _ in parts}), dtype=object)
     return mirnas, [kind for kind in ALL_TYPES if kind in kinds and kind != TOTAL]

@@ -9,7 +9,7 @@ from oncoflow.assays.layer_options import LayerOptions
 
 
 class Options(LayerOptions):
-    """`annotation` (a miRBase GFF3), `rows` and `cross_mapped` concern GDC's files only."""
+    """`annotation` (a miRBase GFF3) and `rows` concern GDC's isoform files only."""
 
     annotation: Path | None = None
     scale: Literal["counts", "log"] = "counts"
