@@ -63,6 +63,22 @@ def test_files_without_a_header_keep_their_first_gene_in_any_order(tmp_path, wri
         read(tmp_path / "counts", "expression")
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("{0}_ReadsPerGene.out.tab", "N_unmapped\t9\t9\t9\nAAA\t{0}\t1\t2\n"),
+        ("{0}.genes.results", "gene_id\ttranscript_id(s)\tlength\texpected_count\nAAA\tt1,t2\t9.5\t{0}.00\n"),
+        ("{0}/quant.sf", "Name\tLength\tEffectiveLength\tTPM\tNumReads\nAAA\t9\t8.5\t0.5\t{0}.000\n"),
+        ("{0}/abundance.tsv", "target_id\tlength\teff_length\test_counts\ttpm\nAAA\t9\t8.5\t{0}\t0.5\n"),
+    ],
+)
+def test_a_counting_programs_folder_gives_its_counts(name, text, tmp_path, write, read):
+    for sample in (70, 80):
+        write(text.format(sample), name.format(sample))
+        write("Started job", f"{sample}/Log.out")
+    assert read(tmp_path, "expression").values.to_dict() == {"AAA": {"70": 70, "80": 80}}
+
+
 def test_feature_counts_names_samples_by_file_or_folder(write, read):
     top = "# Program\nGeneid\tChr\tStart\tEnd\tStrand\tLength\t{}\t{}\nU2\t1\t5\t9\t+\t5\t60\t70\n"
     for paths in (["x/a.sorted.bam", "x/b.sorted.bam"], ["a/Aligned.out.bam", "b/Aligned.out.bam"]):

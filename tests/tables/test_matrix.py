@@ -131,7 +131,7 @@ def test_metadata_never_become_features(tmp_path, read, notices):
     about = {
         "Idx": range(1, 13),
         "tube": range(112, 100, -1),
-        "dx": np.where(ill, "ill", "well"),
+        "dx": ["well", "ill", "Well", "very ill"] * 3,
         "flag": ill + 1,
     }
     about |= {

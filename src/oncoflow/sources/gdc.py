@@ -208,7 +208,9 @@ def _sample_sheet(files: pd.DataFrame) -> pd.DataFrame:
     """The plate is that of the first assay that a sample has."""
     files = files.drop_duplicates("sample").sort_values("sample", ignore_index=True)
     study = files["project"].str.removeprefix("TCGA-")
-    fields = [aliquot.split("-") if tcga_patient(aliquot) else [] for aliquot in files["aliquot"]]
+    fields: list[list[str]] = [
+        aliquot.split("-") if tcga_patient(aliquot) else [] for aliquot in files["aliquot"]
+    ]
     return files[["sample", "patient", "project", "sample_type", "tissue"]].assign(
         **{"class": study.where(files["tissue"] == "tumour", "normal")},
         project_tissue=study + "_" + files["tissue"],

@@ -35,7 +35,8 @@ def read_grid(layout: Layout, verbatim: list[int], dtype: type) -> Grid:
     """All rows under the header. A row of another length is refused, unless it is a note."""
     source, width = layout.source, len(layout.header)
     is_verbatim = np.isin(np.arange(width), verbatim)
-    values, cells, lines, notes = np.empty((0, width), dtype), [], [], []
+    values: np.ndarray = np.empty((0, width), dtype)
+    cells, lines, notes = [], [], []
     line, height = layout.skipped_lines + 1, 0
     for part in _in_order(partial(_convert, layout, is_verbatim, dtype), _blocks(layout)):
         is_note = _check_rows(layout, part, line)

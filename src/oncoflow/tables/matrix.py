@@ -27,6 +27,8 @@ from oncoflow.tables.workbook import worksheet_names
 if TYPE_CHECKING:
     from oncoflow.assays.layer_options import FileOptions
 
+# These programs leave logs and other tables beside their counts.
+_COUNT_FILES = ("*ReadsPerGene.out.tab", "*.genes.results", "quant.genes.sf", "quant.sf", "abundance.tsv")
 _MONTH = "(?:Jan|Feb|Mar|Mrz|Mär|Apr|May|Jun|Jul|Aug|Sep|Sept|Oct|Okt|Nov|Dec|Dez)"
 _DATE = (
     rf"\d\d?[-. ]+{_MONTH}(?:[-. ]\d+)?|{_MONTH}[- ]\d\d"
@@ -99,7 +101,7 @@ def checked(matrix: Matrix) -> Matrix:
     features = matrix.values.columns
     if features.has_duplicates:
         raise InputError(
-            f"{where}: the features {some(features[features.duplicated()].unique(), 6)} occur more than "
+            f"{where}: the features {some(features[features.duplicated()].unique(), 30)} occur more than "
             "once, with different values. Use unique ids, merge them yourself, or list them under `ignore`."
         )
     infinite = np.isinf(matrix.values.to_numpy())
@@ -138,7 +140,7 @@ def _numbered(values: pd.DataFrame, where: str) -> pd.DataFrame:
 
 
 def _read_file(path: Path, options: FileOptions, known: frozenset[str], dtype: type, usually: Axis) -> Matrix:
-    grid, section = _load(path, options.worksheet, known, dtype)
+    grid, section = _load(path, options, known, dtype)
     plan = formats.known_format(grid, path, known) or _plan(grid, section, path, options, known, usually)
     values = select(grid, plan, ignore=options.ignore, known=known)
     if plan.numbers_repeats:
@@ -169,7 +171,7 @@ def _has_peak_table(grid: Grid, path: Path) -> bool:
 
 
 def _load(
-    path: Path, worksheet: str | None, known: frozenset[str], dtype: type
+    path: Path, options: FileOptions, known: frozenset[str], dtype: type
 ) -> tuple[Grid, Section | None]:
     """The grid, and the format that wraps it, if one does."""
     suffix = plain_name(path).suffix.lower()
@@ -177,15 +179,24 @@ def _load(
         frame = binary.read_h5ad(path, dtype) if suffix == binary.H5AD_SUFFIX else binary.read_parquet(path)
         header = [str(name) for name in frame.columns]
         preview = frame.iloc[:20, :50].astype(str).to_numpy().tolist()
-        return binary.frame_grid(frame, str(path), _verbatim(header, preview, known), dtype), None
-    layout = find_layout(source_of(path, worksheet, of_numbers=True), may_lack_header=True)
+        return binary.frame_grid(
+            frame, str(path), _verbatim(header, preview, known, options.ignore), dtype
+        ), None
+    layout = find_layout(source_of(path, options.worksheet, of_numbers=True), may_lack_header=True)
     layout.style.require_certain(layout.source.where)
-    grid = read_grid(layout, _verbatim(layout.header, layout.preview, known), dtype)
+    grid = read_grid(layout, _verbatim(layout.header, layout.preview, known, options.ignore), dtype)
     return grid, layout.section
 
 
-def _verbatim(header: list[str], preview: list[list[str]], known: frozenset[str]) -> list[int]:
-    named = [at for at, name in enumerate(header[:50]) if name.lower() in formats.NAMED_COLUMNS]
+def _verbatim(
+    header: list[str], preview: list[list[str]], known: frozenset[str], ignore: Collection[str]
+) -> list[int]:
+    """The columns whose text is needed: for ids, for names, or to find copies of the labels."""
+    named = [
+        at
+        for at, name in enumerate(header)
+        if name in ignore or (at < 50 and name.lower() in formats.NAMED_COLUMNS)
+    ]
     return sorted({*named, *id_candidates(header, preview, known)}) if any(header) else [0]
 
 
@@ -197,15 +208,18 @@ def _read_folder(
     found = data_files(folder, "*")
     if len(found) == 1 and not file_sheets(folder, options):
         return _read_file(found[0], options, known, dtype, usually)
-    files = sample_files(folder, options, known, pattern="*")
+    pattern = next(
+        (name for name in _COUNT_FILES if any(plain_name(file).match(name) for file in found)), "*"
+    )
+    files = sample_files(folder, options, known, pattern=pattern)
     first, *others = files.values()
     grid, matrix, column = _one_sample(first, options, dtype)
     features = matrix.values.columns
     limits.check_shape(options.path, len(features), len(files))
-    numbers = np.empty((len(files), len(features)), dtype)
+    numbers: np.ndarray = np.empty((len(files), len(features)), dtype)
     numbers[0] = matrix.values.to_numpy()[0]
     for row, path in enumerate(others, start=1):
-        other, _ = _load(path, options.worksheet, frozenset(), dtype)
+        other, _ = _load(path, options, frozenset(), dtype)
         # The files of a download differ in their numbers alone, so the first one's ids serve for all.
         if len(features) == grid.height and other.has_text_of(grid):
             numbers[row] = other.numbers(np.ones(grid.height, bool), column)[:, 0]
@@ -217,7 +231,7 @@ def _read_folder(
 
 def _one_sample(path: Path, options: FileOptions, dtype: type) -> tuple[Grid, Matrix, np.ndarray]:
     """A file of a folder: its grid, its values, and a mask for the column that they are in."""
-    grid, _ = _load(path, options.worksheet, frozenset(), dtype)
+    grid, _ = _load(path, options, frozenset(), dtype)
     plan = formats.known_format(grid, path, ()) or formats.plain_plan(
         grid, *orient(grid, (), stated="columns", usually="columns", ignore=())
     )

@@ -7,8 +7,10 @@ import pyarrow as pa
 from numba import njit
 
 _NEWLINE, _RETURN, _SPACE, _QUOTE, _PLUS, _MINUS, _POINT, _ZERO = b'\n\r "+-.0'
-_LOWER_E, _UPPER_E, _UPPER_N, _UPPER_A = b"eENA"
-_IS_DIGIT = np.isin(np.arange(256), list(b"0123456789"))
+_UPPER_N, _UPPER_A = b"NA"
+_IS_DIGIT, _IS_EXPONENT, _IS_LINE_END = (
+    np.isin(np.arange(256), list(marks)) for marks in (b"0123456789", b"eE", b"\n\r")
+)
 
 # These powers of ten are exact doubles, so one product or quotient rounds correctly (Clinger 1990).
 _POWERS = 10.0 ** np.arange(23)
@@ -43,7 +45,7 @@ def scan(block: bytes, delimiter: str, decimal: str, verbatim: np.ndarray, *, ex
     data, width = np.frombuffer(block, np.uint8), len(verbatim)
     line_ends = np.count_nonzero(data <= _RETURN) - (delimiter == "\t") * np.count_nonzero(data == ord("\t"))
     # Full rows cannot outnumber the bytes; the slack is for short ones.
-    capacity = min(line_ends, (len(data) + 2**22) // width + 2)
+    capacity = min(int(line_ends), (len(data) + 2**22) // width + 2)
     numbers, shapes = np.empty((capacity, width)), np.empty((capacity, 3), np.int64)
     most = len(data) // 2 + 1
     places, offsets, is_long = (
@@ -106,7 +108,7 @@ def _split(
             first = at
             while _IS_DIGIT[data[np.uint64(at)]]:
                 if mantissa < _FULL_MANTISSA:
-                    mantissa = mantissa * 10 + np.int64(data[np.uint64(at)]) - _ZERO
+                    mantissa = mantissa * 10 + data[np.uint64(at)] - _ZERO
                 else:
                     exponent += 1
                 at += 1
@@ -115,19 +117,19 @@ def _split(
                 first += 1
                 while _IS_DIGIT[data[np.uint64(at)]]:
                     if mantissa < _FULL_MANTISSA:
-                        mantissa = mantissa * 10 + np.int64(data[np.uint64(at)]) - _ZERO
+                        mantissa = mantissa * 10 + data[np.uint64(at)] - _ZERO
                         exponent -= 1
                     at += 1
             numeric = at > first
             byte = data[np.uint64(at)]
             if byte != delimiter or quoted:
-                if numeric and (byte == _LOWER_E or byte == _UPPER_E):  # noqa: SIM109
+                if numeric and _IS_EXPONENT[byte]:
                     at += 1
                     downward = data[at] == _MINUS
                     at += downward or data[at] == _PLUS
                     first, power = at, 0
                     while _IS_DIGIT[data[at]]:
-                        power = min(power * 10 + np.int64(data[at]) - _ZERO, 9999)
+                        power = min(power * 10 + data[at] - _ZERO, 9999)
                         at += 1
                     numeric = at > first
                     exponent += -power if downward else power
@@ -137,7 +139,7 @@ def _split(
                 while data[at] == _SPACE and delimiter != _SPACE:
                     at += 1
                 byte = data[at]
-                numeric = numeric and (byte == delimiter or byte == _NEWLINE or byte == _RETURN)  # noqa: SIM109
+                numeric = numeric and (byte == delimiter or _IS_LINE_END[byte])
             wanted = column < width and not verbatim[np.uint64(column)]
             if numeric and wanted and mantissa <= largest and -23 < exponent < 23:
                 value = mantissa / _POWERS[-exponent] if exponent < 0 else mantissa * _POWERS[exponent]
@@ -150,7 +152,7 @@ def _split(
                         return row, kept, shapes[row, 0], OPEN_QUOTE
                     byte = data[at]
                     at += 1
-                    ends_line = byte == _NEWLINE or byte == _RETURN  # noqa: SIM109
+                    ends_line = _IS_LINE_END[byte]
                     if not quoted and (ends_line or byte == delimiter):
                         break
                     if quoted and byte == _QUOTE:

@@ -13,7 +13,9 @@ from oncoflow.notices import notify
 from oncoflow.tables import vocabulary
 from oncoflow.tables.formats import Plan
 from oncoflow.tables.grid import UNDETECTED, Grid
-from oncoflow.tables.spelling import looks_numeric
+from oncoflow.tables.spelling import MISSING, looks_numeric
+
+_MOST_CLASSES = 20
 
 
 def select(grid: Grid, plan: Plan, *, ignore: Collection[str], known: Collection[str]) -> pd.DataFrame:
@@ -138,24 +140,26 @@ def _refuse_words(grid: Grid, rows: np.ndarray, columns: np.ndarray, plan: Plan)
 
 
 def _recoded_labels(grid: Grid, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Which columns only repeat a column of text in small whole numbers, as 0 and 1 for control and case."""
+    """Which columns only repeat a column of labels in small whole numbers, as 0 and 1 for control and case.
+
+    Several labels may share a number, as subtypes and misspellings do.
+    """
     recoded = np.zeros(len(columns), bool)
-    for at in grid.verbatim:
-        texts = np.array(grid.column(at), object)
-        labelled = rows & (texts != "") & (texts != "NA")
-        codes, levels = pd.factorize(texts[labelled])
-        if columns[at] or len(levels) < 2 or len(codes) < 4 * len(levels):
+    for at in (at for at in grid.verbatim if not columns[at]):
+        labels = np.array([label.casefold() for label in grid.column(at)], object)
+        labelled = rows & ~pd.Index(labels).isin(MISSING)
+        levels, classes = pd.factorize(labels[labelled])
+        # With few samples to a label, a measurement could follow the labels by chance.
+        if not 2 <= len(classes) <= min(_MOST_CLASSES, len(levels) / 4):
             continue
         firsts = np.zeros(len(rows), bool)
-        firsts[np.flatnonzero(labelled)[np.unique(codes, return_index=True)[1]]] = True
+        firsts[np.flatnonzero(labelled)[np.unique(levels, return_index=True)[1]]] = True
         keys = grid.numbers(firsts, columns)
+        could = np.isin(keys, np.arange(-1, len(classes) + 1)).all(axis=0) & (keys != keys[0]).any(axis=0)
         suspects = columns.copy()
-        suspects[columns] = (np.isin(keys, np.arange(-1, len(levels) + 1)).all(axis=0)) & (
-            np.diff(np.sort(keys, axis=0), axis=0) != 0
-        ).all(axis=0)
-        recoded[suspects] |= (grid.numbers(labelled, suspects) == keys[:, suspects[columns]][codes]).all(
-            axis=0
-        )
+        suspects[columns] = could
+        found = grid.numbers(labelled, suspects)
+        recoded[suspects] |= ((found == keys[:, could][levels]) | np.isnan(found)).all(axis=0)
     return recoded
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, takewhile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from oncoflow.errors import InputError, some
@@ -71,8 +72,13 @@ def _kept_columns(layout: Layout) -> set[str]:
 
 def _without_asides(sheet: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Without a row of units under the header, and rows of totals."""
-    is_aside = sheet.iloc[:, 0].map(vocabulary.is_summary, na_action="ignore").eq(True).to_numpy(copy=True)
-    is_aside[:-_FOOT_ROWS] = False
+    firsts = sheet.iloc[:, 0]
+    is_aside = np.zeros(len(sheet), bool)
+    # Where the first column is not one of ids, 'average' may be a class.
+    if firsts.dropna().is_unique:
+        is_aside[-_FOOT_ROWS:] = (
+            firsts.tail(_FOOT_ROWS).map(vocabulary.is_summary, na_action="ignore").eq(True)
+        )
     top = sheet.iloc[0].dropna()
     is_aside[0] = (
         len(sheet) > 1

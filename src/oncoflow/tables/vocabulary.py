@@ -29,8 +29,8 @@ _SUMMARY = r"(grand )?totals?|sum|mean|average|median"
 _SAMPLE_CODE = re.compile(
     rf"(.* )?({_LABEL}|id|batch|plate|cohort|split|fold|sex|gender|stage|grade)( (code|num|number|no))?"
     r"|(.* )?id .*|(sample|patient|subject|run|injection|acquisition|case)( ?(id|name|no|number|order|type))?"
-    r"|(is|has) .*|idx|index|row|no|order|y|yvec|event|date|year|site|type|cent(er|re)|hospital|replicate"
-    r"|smoker|smoking|treatment|tumou?r|cancer|qc|"
+    r"|(is|has) .*|idx|index|row|no|code|order|y|yvec|event|date|year|site|type|cent(er|re)|hospital"
+    r"|replicate|smoker|smoking|treatment|tumou?r|cancer|qc|"
 )
 _SAMPLE_QUANTITY = re.compile(
     rf"(age|bmi|survival|os|pfs|dfs|days to|follow up)( .*)?|(patient|subject) age|time|{_SUMMARY}"

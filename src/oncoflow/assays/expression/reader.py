@@ -89,7 +89,8 @@ def _check_scale(matrix: Matrix, scale: str) -> None:
         raise InputError(
             f"{matrix.where} is declared as `scale: {scale}`, but sample {samples[row]!r} runs from "
             f"{np.nanmin(values[row]):g} to {np.nanmax(values[row]):g}: {problems[row]}. "
-            "For TPM, FPKM or intensities, give log2(x + 1) with `scale: log`."
+            "For TPM, FPKM or intensities, give log2(x + 1) with `scale: log`; list a column that is "
+            "no sample under `ignore`."
         )
     if failed.any():
         notify(f"{file}: the samples {some(samples[failed])} have no reads.")

@@ -91,7 +91,7 @@ def _survey(matrix: Matrix) -> tuple[float, float, int]:
     for part in np.array_split(values, min(len(values), 1 + values.size // 100_000)):
         block = part.ravel()
         lowest, highest = np.fmin(lowest, np.fmin.reduce(block)), np.fmax(highest, np.fmax.reduce(block))
-        gaps += np.count_nonzero(np.isnan(block))
+        gaps += int(np.count_nonzero(np.isnan(block)))
     return lowest, highest, gaps
 
 
