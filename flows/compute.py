@@ -4,7 +4,6 @@ import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import copy_context
-from functools import partial
 from typing import Any
 
 from prefect import task
@@ -41,8 +40,8 @@ def open_workers(compute: Compute) -> Iterator[Workers]:
     flow_context = copy_context()
 
     def on_dask(jobs: Sequence[Job]) -> Iterator[Any]:
-        submit = partial(flow_context.copy().run, runner.submit, job_on_dask)
-        futures = [submit({"job": pickle.dumps(job)}) for job in jobs]
+        context = flow_context.copy()
+        futures = [context.run(runner.submit, job_on_dask, {"job": pickle.dumps(job)}) for job in jobs]
         return (pickle.loads(future.result()) for future in futures)
 
     with runner:

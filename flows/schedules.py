@@ -20,7 +20,7 @@ def deployments(workspace: Workspace) -> list[Any]:
     """For each study: run, promote, rollback and, with an inbox, score. All can be started from the UI."""
     made = []
     for name, study in workspace.params().studies.items():
-        flows = [
+        flows: list[tuple[Any, dict[str, Any], str | None]] = [
             (run_studies, {"studies": [name], "unattended": True}, study.schedule),
             (promote_study, {"study": name}, None),
             (roll_back_study, {"study": name}, None),

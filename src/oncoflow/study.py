@@ -102,9 +102,9 @@ class Threshold(Settings):
 
 
 class Evaluation(Settings):
-    folds: int = Field(5, ge=2, le=100)
-    repeats: int = Field(1, ge=1, le=100)
-    permutations: int = Field(0, ge=0, le=100_000)
+    folds: int = Field(default=5, ge=2, le=100)
+    repeats: int = Field(default=1, ge=1, le=100)
+    permutations: int = Field(default=0, ge=0, le=100_000)
     # `batch` keeps each batch whole within `folds` folds; `leave_one_batch_out` makes each a fold.
     group_by: Literal["patient", "batch", "leave_one_batch_out"] = "patient"
     threshold: Threshold = Threshold()
@@ -114,18 +114,18 @@ class Evaluation(Settings):
 class Tuning(Settings):
     """Optuna trials in each outer fold. Unset, each model runs as many as suit it."""
 
-    trials: int | None = Field(None, ge=0, le=10_000)
+    trials: int | None = Field(default=None, ge=0, le=10_000)
 
 
 class Promotion(Settings):
     automatic: bool = False
-    min_auc_low: float = Field(0.55, ge=0, le=1)
+    min_auc_low: float = Field(default=0.55, ge=0, le=1)
     clean_audit: bool = True
-    tolerance: float = Field(0.0, ge=0, le=1)
+    tolerance: float = Field(default=0.0, ge=0, le=1)
 
 
 class Scoring(Settings):
-    min_coverage: float = Field(0.7, gt=0, le=1)
+    min_coverage: float = Field(default=0.7, gt=0, le=1)
     inbox: Path | None = None
     schedule: str = "*/10 * * * *"
 
@@ -221,13 +221,13 @@ class Study(Settings):
 class Compute(Settings):
     """Where folds are fitted: in `workers` local processes, or on Dask (`local` or an address)."""
 
-    workers: int | None = Field(None, ge=1, le=1024)
+    workers: int | None = Field(default=None, ge=1, le=1024)
     dask: str | None = None
 
 
 class Params(Settings):
     """The whole of params.yaml."""
 
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     compute: Compute = Compute()
     studies: dict[Name, Study] = Field(default_factory=dict)

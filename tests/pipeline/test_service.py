@@ -23,7 +23,7 @@ def test_a_workspace_in_service(tmp_path):
         )
         edit(
             site.root / "data" / str(settings["samples"]) / "b.csv",
-            lambda table: table + table.to_numpy()[::-1] * 0.6,
+            lambda table: table + table.to_numpy()[::-1] * 0.45,
         )
         site.configure({"one": study | {"scoring": {"inbox": "inbox", "schedule": "0 0 1 1 *"}}})
 

@@ -20,9 +20,13 @@ class LayerOptions(FileOptions):
     """A layer. Every option that names a file has the type `Path`, so that DVC versions it."""
 
     kind: str
+    # Off when scoring, where each sample on the wrong scale is refused by itself and the rest are scored.
+    check_scale: bool = True
 
     # Keys that only featurizers use: changing one does not repeat ingest.
     feature_keys: ClassVar[frozenset[str]] = frozenset()
+    # Keys of the files without which new samples cannot be read. A registered model carries their content.
+    reading_files: ClassVar[frozenset[str]] = frozenset()
 
     def views(self) -> tuple[str, ...]:
         """The views that a feature set may name, as LAYER.VIEW."""

@@ -64,6 +64,9 @@ def predict(
     ],
     output: Annotated[Path, typer.Option(metavar="FILE", dir_okay=False, help="The CSV file to write.")],
     version: Version = None,
+    file_sheet: Annotated[
+        Path | None, typer.Option(help="The GDC sample sheet of a download that lacks one.")
+    ] = None,
 ) -> None:
     """Score new samples with the champion."""
     paths = {}
@@ -75,7 +78,9 @@ def predict(
     workspace = here()
     from oncoflow.pipeline import predicting
 
-    result = predicting.predict(workspace, study, paths, output=output, which=version or "champion")
+    result = predicting.predict(
+        workspace, study, paths, output=output, which=version or "champion", file_sheet=file_sheet
+    )
     for notice in result.notices:
         typer.echo(f"Note: {notice}")
     doubts = result.scores["status"][result.scores["status"] != "ok"].value_counts()

@@ -53,7 +53,6 @@ def train_models(workspace: Workspace, name: str, workers: Workers) -> None:
         save_classifiers,
         fitter,
         folds[-1],
-        as_written=read_plan(workspace, name, "train").study,
         fits=final,
         decisions=validation.decisions[-1],
         folder=folder / "models",

@@ -77,7 +77,7 @@ def stored_name(key: str, path: Path) -> Path:
 
 def input_files(workspace: Workspace, study: Study) -> dict[str, Path]:
     """Every file that the study reads, by its stored name."""
-    files = {}
+    files: dict[str, Path] = {}
     for key, path in study.within(workspace.root).input_paths().items():
         if not path.exists():
             beside = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []

@@ -29,7 +29,13 @@ class Scored:
 
 
 def predict(
-    workspace: Workspace, study: str, paths: dict[str, Path], *, output: Path, which: str | int = CHAMPION
+    workspace: Workspace,
+    study: str,
+    paths: dict[str, Path],
+    *,
+    output: Path,
+    which: str | int = CHAMPION,
+    file_sheet: Path | None = None,
 ) -> Scored:
     """Write the scores to `output`, and log them with the batch's drift in the experiment STUDY.scoring."""
     for path in paths.values():
@@ -42,7 +48,9 @@ def predict(
     version = registry.version(which)
     classifier = registry.classifier(version)
     with collect_notices() as notices:
-        layers = read_new_samples(classifier, paths, study_layers=version.tags["study_layers"].split())
+        layers = read_new_samples(
+            classifier, paths, study_layers=version.tags["study_layers"].split(), file_sheet=file_sheet
+        )
     lineage = {"model_version": int(version.version), "training_run": version.tags["training_run"]}
     scores = classifier.score_samples(layers).assign(**lineage)
     scored = scores.dropna(subset="predicted")

@@ -13,7 +13,7 @@ from oncoflow.evaluation.nested import ViewFit
 from oncoflow.files import fingerprint
 from oncoflow.scoring.classifier import CohortClassifier, StoredLayer
 from oncoflow.scoring.profile import Profile
-from oncoflow.study import Study, View
+from oncoflow.study import View
 
 # Only this many markers of a view are tried as drivers of a call, which keeps scoring quick.
 _LEADING_MARKERS = 24
@@ -27,15 +27,14 @@ def save_classifiers(
     fitter: Fitter,
     final: Fold,
     *,
-    as_written: Study,
     fits: dict[tuple[str, View], ViewFit],
     decisions: dict[tuple[str, str], Decision],
     folder: Path,
 ) -> None:
-    """One file for each model and feature set. `as_written` has the paths of params.yaml, which may move."""
+    """One file for each model and feature set."""
     folder.mkdir(parents=True, exist_ok=True)
     study = fitter.study
-    layers = {name: _layer(fitter, name, final, as_written) for name in study.layers_in_use()}
+    layers = {name: _layer(fitter, name, final) for name in study.layers_in_use()}
     profiles = {view: _profile(fitter, view, final) for view in study.views()}
     patients = sorted({patient_digest(patient) for patient in fitter.design.patients.loc[final.train]})
     for (model, feature_set), decision in decisions.items():
@@ -60,13 +59,23 @@ def save_classifiers(
         storage.save(classifier, folder / f"{model}.{feature_set}.zip")
 
 
-def _layer(fitter: Fitter, name: str, final: Fold, as_written: Study) -> StoredLayer:
+def _layer(fitter: Fitter, name: str, final: Fold) -> StoredLayer:
     featurizer = fitter.featurizer(name, final.train)
     assert featurizer is not None
     conformed = featurizer.conform(fitter.layer(name).values)
     present = np.isfinite(conformed[conformed.index.isin(final.train)].to_numpy())
+    options = fitter.study.layers[name]
+    paths = options.paths()
     return {
-        "options": as_written.layers[name].model_dump(mode="json", exclude_none=True),
+        # Where the training table lay in its file says nothing about a new file.
+        "options": options.model_dump(
+            mode="json", exclude_none=True, exclude={*paths, "samples_in", "worksheet"}
+        ),
+        "files": {
+            key: (path.name, np.fromfile(path, np.uint8))
+            for key, path in paths.items()
+            if key in options.reading_files
+        },
         "featurizer": featurizer,
         "usual_coverage": max(float(np.median(present.sum(axis=1))), 1) / max(conformed.shape[1], 1),
     }

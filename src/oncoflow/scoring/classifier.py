@@ -30,9 +30,13 @@ for _name in MODELS:
 
 
 class StoredLayer(TypedDict):
-    """The `options` that a layer was read with, and the share of its inputs that samples usually had."""
+    """How to read and transform a layer, and the share of its inputs that training samples usually had.
+
+    `options` names no file; `files` has the name and bytes of each one that reading needs, by key.
+    """
 
     options: dict[str, Any]
+    files: dict[str, tuple[str, np.ndarray]]
     featurizer: Featurizer
     usual_coverage: float
 

@@ -1,25 +1,32 @@
 """Reading new samples the way that a classifier's training files were read."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from oncoflow.assays import assay_of, options_of
+from oncoflow.assays.reading import read_layer
 from oncoflow.errors import InputError, some, suggestion
 from oncoflow.notices import collect_notices, notify
-from oncoflow.scoring.classifier import CohortClassifier
+from oncoflow.scoring.classifier import CohortClassifier, StoredLayer
 from oncoflow.tables import match_samples
 
 
 def read_new_samples(
-    classifier: CohortClassifier, paths: dict[str, Path], *, study_layers: list[str]
+    classifier: CohortClassifier,
+    paths: dict[str, Path],
+    *,
+    study_layers: list[str],
+    file_sheet: Path | None = None,
 ) -> dict[str, pd.DataFrame]:
     """Each layer's values, with ids matched across layers. Layers that the model does not use are skipped."""
     for name in paths.keys() - classifier.layers.keys():
         if name not in study_layers:
             raise InputError(f"The model has no layer {name!r}. {suggestion(name, classifier.layers)}")
         notify(f"Layer {name!r} was skipped: this model does not use it.")
-    layers = {name: _read(classifier, name, paths[name]) for name in classifier.layers if name in paths}
+    layers = {
+        name: _read(classifier, name, paths[name], file_sheet) for name in classifier.layers if name in paths
+    }
     if not layers:
         raise InputError(f"The model reads layer {some(classifier.layers, limit=8)}, which was not given.")
     first, *others = layers
@@ -34,22 +41,14 @@ def read_new_samples(
     return layers
 
 
-def _read(classifier: CohortClassifier, name: str, path: Path) -> pd.DataFrame:
+def _read(classifier: CohortClassifier, name: str, path: Path, file_sheet: Path | None) -> pd.DataFrame:
     """New ids are unknown, so the model's features settle which way round the table lies."""
     layer = classifier.layers[name]
-    kind, attempts = layer["options"]["kind"], list[pd.DataFrame | InputError]()
+    attempts: list[pd.DataFrame | InputError] = []
     for samples_in in (None, "rows", "columns"):
-        # These keys describe the training file, not the assay.
-        given = layer["options"] | {
-            "path": path,
-            "samples_in": samples_in,
-            "file_sheet": None,
-            "worksheet": None,
-        }
-        options = options_of(kind).checked(given, where=f"layer {name!r}").within(Path())
         try:
             with collect_notices() as notices:
-                values = assay_of(kind).read(options, None).values
+                values = _read_with(layer, path, samples_in=samples_in, file_sheet=file_sheet)
             if len(classifier.unmatched(name, values)) < len(layer["featurizer"].inputs_):
                 for notice in notices:
                     notify(notice)
@@ -63,3 +62,12 @@ def _read(classifier: CohortClassifier, name: str, path: Path) -> pd.DataFrame:
         f"{path} has none of the features that the model reads in layer {name!r}. It names "
         f"{some(attempts[0].columns)}, where the model expects {some(layer['featurizer'].inputs_)}."
     )
+
+
+def _read_with(layer: StoredLayer, path: Path, **layout: object) -> pd.DataFrame:
+    options = layer["options"] | layout | {"check_scale": False}
+    with TemporaryDirectory() as scratch:
+        for key, (name, content) in layer["files"].items():
+            options[key] = Path(scratch, Path(name).name)
+            content.tofile(options[key])
+        return read_layer(path, **options)
