@@ -1,25 +1,20 @@
 """Which file of a folder holds which sample."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
+from oncoflow.tables.options import TableOptions
 from oncoflow.tables.spelling import composed
 from oncoflow.tables.streams import is_clutter, plain_name
 from oncoflow.tables.text_table import read_text_table
 from oncoflow.tables.vocabulary import words_of
-
-if TYPE_CHECKING:
-    from oncoflow.assays.layer_options import FileOptions
 
 _GDC_SHEET = "*sample[_.]sheet*.[ct]sv*"
 # What the GDC's portal and client put beside the data, and what people do.
@@ -46,7 +41,7 @@ def data_files(folder: Path, pattern: str) -> list[Path]:
 
 
 def sample_files(
-    folder: Path, options: FileOptions, samples: Collection[str] | None, *, pattern: str
+    folder: Path, options: TableOptions, samples: Collection[str] | None, *, pattern: str
 ) -> dict[str, Path]:
     """Each sample's file, of those under `folder` whose names fit the glob `pattern`, sorted by sample.
 
@@ -62,7 +57,7 @@ def sample_files(
     return _by_name(files, frozenset(() if samples is None else samples), options.path)
 
 
-def file_sheets(folder: Path, options: FileOptions) -> list[pd.DataFrame]:
+def file_sheets(folder: Path, options: TableOptions) -> list[pd.DataFrame]:
     """The sheets that tie files to samples, with plain column names."""
     beside = [path for path in sorted(folder.rglob(_GDC_SHEET)) if path.is_file() and not is_clutter(path)]
     sheets = [read_text_table(path) for path in ([options.file_sheet] if options.file_sheet else beside)]

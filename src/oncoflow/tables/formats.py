@@ -12,7 +12,7 @@ from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
 from oncoflow.tables.folders import sample_name
 from oncoflow.tables.grid import Grid
-from oncoflow.tables.orientation import Axis
+from oncoflow.tables.options import Axis
 from oncoflow.tables.sheet import read_sheet
 from oncoflow.tables.spelling import NumberStyle, looks_numeric
 from oncoflow.tables.vocabulary import words_of

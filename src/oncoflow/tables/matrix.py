@@ -1,11 +1,8 @@
 """Reading a matrix of measurements from any file, or from a folder with a file for each sample."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -19,13 +16,11 @@ from oncoflow.tables.folders import data_files, file_sheets, sample_files
 from oncoflow.tables.formats import Plan
 from oncoflow.tables.grid import Grid
 from oncoflow.tables.layout import GEO, MWTAB, Section, find_layout, source_of
-from oncoflow.tables.orientation import Axis, id_candidates, orient
+from oncoflow.tables.options import Axis, TableOptions
+from oncoflow.tables.orientation import id_candidates, orient
 from oncoflow.tables.selection import select
 from oncoflow.tables.streams import plain_name
 from oncoflow.tables.workbook import worksheet_names
-
-if TYPE_CHECKING:
-    from oncoflow.assays.layer_options import FileOptions
 
 # These programs leave logs and other tables beside their counts.
 _COUNT_FILES = ("*ReadsPerGene.out.tab", "*.genes.results", "quant.genes.sf", "quant.sf", "abundance.tsv")
@@ -61,7 +56,11 @@ class Matrix:
 
 
 def read_matrix(
-    options: FileOptions, samples: Collection[str] | None, *, dtype: type = np.float64, usually: Axis = "rows"
+    options: TableOptions,
+    samples: Collection[str] | None,
+    *,
+    dtype: type = np.float64,
+    usually: Axis = "rows",
 ) -> pd.DataFrame:
     """Samples by features, with the file's own ids on both axes, and NaN for missing values.
 
@@ -72,7 +71,7 @@ def read_matrix(
 
 
 def read_unchecked(
-    options: FileOptions, samples: Collection[str] | None, *, dtype: type, usually: Axis
+    options: TableOptions, samples: Collection[str] | None, *, dtype: type, usually: Axis
 ) -> Matrix:
     """The matrix with any repeated features and infinite values, for assays that have a rule for them."""
     known = frozenset(() if samples is None else samples)
@@ -139,7 +138,9 @@ def _numbered(values: pd.DataFrame, where: str) -> pd.DataFrame:
     )
 
 
-def _read_file(path: Path, options: FileOptions, known: frozenset[str], dtype: type, usually: Axis) -> Matrix:
+def _read_file(
+    path: Path, options: TableOptions, known: frozenset[str], dtype: type, usually: Axis
+) -> Matrix:
     grid, section = _load(path, options, known, dtype)
     plan = formats.known_format(grid, path, known) or _plan(grid, section, path, options, known, usually)
     values = select(grid, plan, ignore=options.ignore, known=known)
@@ -153,7 +154,7 @@ def _plan(
     grid: Grid,
     section: Section | None,
     path: Path,
-    options: FileOptions,
+    options: TableOptions,
     known: frozenset[str],
     usually: Axis,
 ) -> Plan:
@@ -171,7 +172,7 @@ def _has_peak_table(grid: Grid, path: Path) -> bool:
 
 
 def _load(
-    path: Path, options: FileOptions, known: frozenset[str], dtype: type
+    path: Path, options: TableOptions, known: frozenset[str], dtype: type
 ) -> tuple[Grid, Section | None]:
     """The grid, and the format that wraps it, if one does."""
     suffix = plain_name(path).suffix.lower()
@@ -201,7 +202,7 @@ def _verbatim(
 
 
 def _read_folder(
-    folder: Path, options: FileOptions, known: frozenset[str], dtype: type, usually: Axis
+    folder: Path, options: TableOptions, known: frozenset[str], dtype: type, usually: Axis
 ) -> Matrix:
     if isatab.is_study(folder):
         return _read_file(isatab.assignment_file(folder), options, known, dtype, usually)
@@ -229,7 +230,7 @@ def _read_folder(
     return Matrix(values, matrix.names, str(folder))
 
 
-def _one_sample(path: Path, options: FileOptions, dtype: type) -> tuple[Grid, Matrix, np.ndarray]:
+def _one_sample(path: Path, options: TableOptions, dtype: type) -> tuple[Grid, Matrix, np.ndarray]:
     """A file of a folder: its grid, its values, and a mask for the column that they are in."""
     grid, _ = _load(path, options, frozenset(), dtype)
     plan = formats.known_format(grid, path, ()) or formats.plain_plan(

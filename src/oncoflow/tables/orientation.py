@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from typing import Literal
 
 import numpy as np
 
@@ -11,10 +10,9 @@ from oncoflow.errors import InputError
 from oncoflow.notices import notify
 from oncoflow.tables import vocabulary
 from oncoflow.tables.grid import Grid
+from oncoflow.tables.options import Axis
 from oncoflow.tables.sample_ids import loosely
 from oncoflow.tables.spelling import is_units, is_word
-
-Axis = Literal["rows", "columns"]
 
 _MOST_CANDIDATES = 40
 # Damaged ids are looked for in a spread of labels; exact ones in all.
