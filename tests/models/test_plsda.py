@@ -59,16 +59,16 @@ def test_each_member_equals_scikit_learn_on_its_bootstrap(shape, n_classes, with
     pool = pls.fit_pool(
         values, indicators(codes), counts / len(codes), components, masks if with_subspaces else None
     )
-    vips = np.zeros(masks.shape)
+    vips, precision = np.zeros(masks.shape), 1e-5 if pool.values.dtype == np.float32 else 1e-8
     for member, mask in enumerate(masks):
         rows = np.repeat(np.arange(len(codes)), counts[member])
         theirs = reference(values[rows][:, mask], codes[rows], components[member], scale=False)
         expected = theirs.predict(values[:, mask])
         from_coefficients = values @ pool.primal(pool.duals, [member])[0].T + pool.intercepts[member]
         np.testing.assert_allclose(pool.responses[member].T, expected, rtol=0, atol=1e-8)
-        np.testing.assert_allclose(from_coefficients, expected, rtol=0, atol=1e-8)
+        np.testing.assert_allclose(from_coefficients, expected, rtol=0, atol=precision)
         vips[member, mask] = reference_vip(theirs) ** 2 / mask.mean()
-    np.testing.assert_allclose(pool.vip(np.arange(8)) ** 2, vips.mean(axis=0), rtol=0, atol=1e-8)
+    np.testing.assert_allclose(pool.vip(np.arange(8)) ** 2, vips.mean(axis=0), rtol=0, atol=precision)
 
 
 @pytest.mark.parametrize("copies", [3, 30])

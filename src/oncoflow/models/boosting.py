@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 # The L2 penalty on a leaf's step, in samples' worth of curvature.
 _LEAF_PENALTY = 1.0
+# More samples hardly improve the splits of a shallow tree, and sorting them is more than linear.
+_MOST_SAMPLES = 1200
 
 
 @stored("boosting")
@@ -64,7 +66,7 @@ class Boosting(Classifier):
             residuals = np.ascontiguousarray((targets - fitted).T)
             tree = grower.grow(
                 residuals,
-                weights * drawn,
+                drawn / np.bincount(codes, drawn)[codes],
                 n_candidates=n_candidates,
                 max_depth=self.max_depth,
                 min_leaf=min_leaf,
@@ -87,10 +89,12 @@ class Boosting(Classifier):
 
 
 def _subsamples(codes: np.ndarray, share: float, n_rounds: int, rng: np.random.Generator) -> np.ndarray:
-    """Rounds x samples: a mask of this share of each class."""
+    """Rounds x samples: a mask of this share of each class, but no more than its part of the limit."""
     drawn = np.empty((n_rounds, len(codes)), dtype=bool)
-    for code, size in enumerate(np.bincount(codes)):
-        drawn[:, codes == code] = rng.permuted(np.tile(np.arange(size) < share * size, (n_rounds, 1)), axis=1)
+    sizes = np.bincount(codes)
+    for code, size in enumerate(sizes):
+        wanted = min(share * size, _MOST_SAMPLES / len(sizes))
+        drawn[:, codes == code] = rng.permuted(np.tile(np.arange(size) < wanted, (n_rounds, 1)), axis=1)
     return drawn
 
 

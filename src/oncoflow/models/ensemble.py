@@ -47,7 +47,7 @@ class Ensemble(Classifier):
         )
         self.learners_: list[Classifier] = [
             linear.fit(values, codes, patients),
-            Forest(n_estimators=150, random_state=seed + 1).fit(values, codes, patients),
+            Forest(n_estimators=150, max_samples=1000, random_state=seed + 1).fit(values, codes, patients),
         ]
         parts = _parts(codes, rng)
         for rows in parts:

@@ -14,6 +14,8 @@ from scipy.linalg import blas
 class Pool:
     """Fitted members. `duals @ values`, within a member's subspace, are its regression coefficients.
 
+    values
+        Samples x features; in single precision where the members were fitted on their Gram matrix.
     duals, responses
         Members x outputs x samples. `responses` also covers the samples that a member left out.
     intercepts
@@ -35,7 +37,7 @@ class Pool:
 
     def primal(self, duals: np.ndarray, members: np.ndarray) -> np.ndarray:
         """Members x any x features, from the duals of the members at these positions."""
-        vectors = times(duals[members], self.values)
+        vectors = times(duals[members].astype(self.values.dtype), self.values).astype(float, copy=False)
         if self.subspaces is not None:
             vectors *= self.subspaces[members, None]
         return vectors
@@ -45,12 +47,13 @@ class Pool:
         totals = self.explained.sum(axis=1, keepdims=True)
         weighted = self.directions * np.sqrt(self.explained / np.where(totals > 0, totals, 1))[..., None]
         n_samples, n_features = self.values.shape
-        if self.subspaces is None and len(members) * weighted.shape[1] > n_samples:
+        if self.values.dtype == np.float32 and len(members) * weighted.shape[1] > n_samples:
             stacked = weighted[members].reshape(-1, n_samples)
-            # Each feature's sum of squares is a quadratic form, which one triangle gives at half the cost.
+            # A triangular root of these rows' Gram matrix gives the same sums of squares for less work.
             form = stacked.T @ stacked
-            images = blas.dtrmm(1.0, np.triu(form) + np.triu(form, 1), self.values.T, side=1)
-            squares = np.einsum("ji,ij->j", images, self.values).clip(min=0)
+            form[np.diag_indices(n_samples)] += 1e-12 * form.diagonal().max() + 1e-300
+            images = blas.strmm(1.0, np.linalg.cholesky(form), self.values.T, side=1, lower=1)
+            squares = np.einsum("fs,fs->f", images, images).astype(float)
         else:
             squares = np.zeros(n_features)
             for component in range(weighted.shape[1]):
@@ -132,6 +135,9 @@ def fit_pool(
         residuals[live] -= loadings[..., None] * scores[now][:, None]
         duals[live] += loadings[..., None] * rotations[now][:, None]
         intercepts[live] -= loadings * offsets[now][:, None]
+    if gram is not None:
+        # All that is left is to map the duals onto the features, which is most of the time on wide data.
+        values = values.astype(np.float32)
     return Pool(values, subspaces, duals, targets.T - residuals, intercepts, scores, directions, explained)
 
 
