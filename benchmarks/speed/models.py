@@ -92,7 +92,7 @@ def _bagged_trees(n_samples: int, n_features: int, members: int, seed: int, *, t
 
 def _swarm(seed: int) -> Iterator[Ratio]:
     """Both optimisers get the very same fitness function, and the same number of evaluations."""
-    members, swarms, particles, iterations = 200, 5, 16, 20
+    members, swarms, particles, iterations = 200, 5, 16, 40
     rng = np.random.default_rng(seed)
     values, cases = _cohort(150, members, seed)
     opinions = 1 / (1 + np.exp(values.T[..., None] * [1, -1]))
@@ -117,7 +117,7 @@ def _swarm(seed: int) -> Iterator[Ratio]:
         def flights(cost: Callable[..., np.ndarray]) -> None:
             options = {"c1": 2, "c2": 2, "w": 1, "k": particles, "p": 2}
             for fitness in apart:
-                optimiser = BinaryPSO(particles, members, options, velocity_clamp=(-4, 4))
+                optimiser = BinaryPSO(particles, members, options, velocity_clamp=(-6, 6))
                 optimiser.optimize(cost, iterations, verbose=False, fitness=fitness)
 
         theirs = [measure(partial(flights, cost), repeats=3) for cost in (whole, one_by_one)]

@@ -72,6 +72,14 @@ def test_units_do_not_matter(build):
     np.testing.assert_allclose(rescaled, plain, atol=1e-6)
 
 
+@pytest.mark.parametrize("bag", [PSOBagTrees, PSOBagPLSDA])
+def test_default_swarms_improve_on_their_starting_point(bag):
+    start, *_, end = (
+        bag(random_state=0).fit(*make_classification(80, 30, random_state=0)).convergence_.mean(axis=0)
+    )
+    assert end > 1.03 * start > 0
+
+
 def test_out_of_bag_means_out_of_patient():
     rng = np.random.default_rng(0)
     patients = np.repeat(np.arange(30), 4)

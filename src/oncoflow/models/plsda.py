@@ -199,7 +199,7 @@ class PSOBagPLSDA(SwarmBag, BaggedPLSDA):
         diversity: float = 1.5,
         n_swarms: int = 5,
         n_particles: int = 16,
-        n_iterations: int = 20,
+        n_iterations: int = 40,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 # Velocities are logits in steps of 1/128, so that a random byte is a pull of the usual strength, 0 to 2.
 _STEPS = 128
-_FASTEST = 4 * _STEPS
+# At the usual limit of 4, so many of hundreds of settled members flip by chance that no particle improves.
+_FASTEST = 6 * _STEPS
 _LOGISTIC_NOISE = (_STEPS * logit((np.arange(256) + 0.5) / 256)).astype(np.int16)
 
 

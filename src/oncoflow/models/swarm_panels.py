@@ -18,6 +18,7 @@ def _convergence(bag: SwarmBag) -> Panel:
     axes.plot(iterations, bag.convergence_.T, color=colour(7), linewidth=0.8)
     axes.plot(iterations, bag.convergence_.mean(axis=0), color=colour(0), linewidth=2, label="Mean of swarms")
     axes.set(xlabel="Iteration", ylabel="Best fitness, as a gain over the whole pool")
+    axes.locator_params("x", integer=True)
     axes.legend(frameon=False, loc="lower right")
     caption = (
         f"Each of the {len(bag.convergence_)} swarms (grey) weighs the training patients differently. "

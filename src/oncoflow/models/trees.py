@@ -168,7 +168,7 @@ class PSOBagTrees(SwarmBag, BaggedTrees):
         diversity: float = 4.0,
         n_swarms: int = 5,
         n_particles: int = 16,
-        n_iterations: int = 20,
+        n_iterations: int = 40,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
