@@ -6,6 +6,7 @@ Prefect reads its settings on import, so nothing here imports it early.
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 
 from oncoflow.errors import InputError
 from oncoflow.pipeline.servers import claim_port, prefect_server, running_servers, wait_for_prefect
@@ -26,6 +27,9 @@ def session(workspace: Workspace, *, on_wait: Callable[[], None] = lambda: None)
         from prefect.settings import PREFECT_API_URL, temporary_settings
 
         if server:
+            # Nearly every flow needs these, and the server keeps only one core busy.
+            import_module("oncoflow.pipeline.fitting")
+            import_module("oncoflow.tracking.store").Store(workspace.mlruns)
             wait_for_prefect(workspace, server)
         stack.enter_context(temporary_settings({PREFECT_API_URL: api}))
         stack.callback(_flush)

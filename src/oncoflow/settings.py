@@ -32,7 +32,7 @@ class Settings(BaseModel):
         except ValidationError as error:
             lines = []
             for fault in error.errors()[:5]:
-                key = ".".join(str(part) for part in fault["loc"])
+                key = ".".join(str(part) for part in fault["loc"] if part != "[key]")
                 message = fault["msg"].removeprefix("Value error, ")
                 message = message.replace("Field required", "this key is required; add it.")
                 lines.append(": ".join(filter(None, [where, key, message])))

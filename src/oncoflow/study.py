@@ -25,6 +25,13 @@ def _plain_name(name: str) -> str:
     return name
 
 
+def _study_name(name: str) -> str:
+    # DVC would read a name like 2024 or 1e3 as a number.
+    if not name[:1].isalpha():
+        raise ValueError(f"{name!r} cannot name a study: begin with a letter.")
+    return _plain_name(name)
+
+
 def _known_model(name: str) -> str:
     if name not in MODELS:
         raise ValueError(f"unknown model {name!r}. {suggestion(name, MODELS)}")
@@ -230,4 +237,4 @@ class Params(Settings):
 
     seed: int = Field(default=0, ge=0, lt=2**31)
     compute: Compute = Compute()
-    studies: dict[Name, Study] = Field(default_factory=dict)
+    studies: dict[Annotated[str, AfterValidator(_study_name)], Study] = Field(default_factory=dict)

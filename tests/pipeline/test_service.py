@@ -77,9 +77,21 @@ def test_a_workspace_in_service(tmp_path):
     wait_for(lambda: not site.processes(), seconds=30)
 
 
+_REGISTER_THE_LOSER = """
+import mlflow
+mlflow.set_tracking_uri("sqlite:///mlruns/mlflow.db")
+loser = mlflow.search_logged_models(["1"], "name = 'logistic-weak'", output_format="list")[0]
+mlflow.register_model(loser.model_uri, "one")
+"""
+
+
 def test_a_gate_set_decides_and_force_is_recorded(site):
     study = write_study(
-        site.root / "data", samples=160, layers=("a", "b"), effect=2, feature_sets={"strong": ["a"]}
+        site.root / "data",
+        samples=160,
+        layers=("a", "b"),
+        effect=2,
+        feature_sets={"strong": ["a"], "weak": ["b"]},
     )
     edit(site.root / "data/b.csv", lambda table: table + table.to_numpy()[::-1] * 0.7)
     edit(site.root / "data/samples.csv", lambda sheet: sheet.assign(set=["gate"] * 60 + ["train"] * 100))
@@ -88,9 +100,10 @@ def test_a_gate_set_decides_and_force_is_recorded(site):
     site.call("run")
     assert site.result("one")["sample"].min() == "s060"
     site.call("promote", "one")
-    site.configure({"one": study | {"feature_sets": {"weak": ["b"]}}})
-    site.call("run")
-    assert re.search(r"Failed: AUC .* on 60 gate samples", site.call("promote", "one", fails=True))
+    site.call("-c", _REGISTER_THE_LOSER, program="python")
+    assert re.search(
+        r"Failed: AUC .* on 60 gate samples", site.call("promote", "one", "--version", 2, fails=True)
+    )
     assert site.aliases("one")["champion"] == 1
-    site.call("promote", "one", "--force")
+    site.call("promote", "one", "--version", 2, "--force")
     assert (site.aliases("one")["champion"], site.version_tags("one", 2)["promotion"]) == (2, "forced")

@@ -46,12 +46,12 @@ def predict(
     store = Store(workspace.mlruns)
     registry = Registry(store, study)
     version = registry.version(which)
-    classifier = registry.classifier(version)
+    training, classifier = registry.origin(version)[1], registry.classifier(version)
     with collect_notices() as notices:
         layers = read_new_samples(
-            classifier, paths, study_layers=version.tags["study_layers"].split(), file_sheet=file_sheet
+            classifier, paths, study_layers=training.data.tags["study_layers"].split(), file_sheet=file_sheet
         )
-    lineage = {"model_version": int(version.version), "training_run": version.tags["training_run"]}
+    lineage = {"model_version": int(version.version), "training_run": training.info.run_id}
     scores = classifier.score_samples(layers).assign(**lineage)
     scored = scores.dropna(subset="predicted")
     metrics = {

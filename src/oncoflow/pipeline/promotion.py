@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import pandas as pd
+from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 
 from oncoflow.cohort import Cohort
@@ -43,7 +44,7 @@ def promote(workspace: Workspace, name: str, *, which: str | int, force: bool, w
     number, reigning = int(challenger.version), registry.aliases().get(CHAMPION)
     if number == reigning:
         return Ruling(number, "unchanged", ["It is the champion already."])
-    gates = _own_gates(challenger, settings)
+    gates = _own_gates(*registry.origin(challenger), settings)
     if reigning is not None:
         fitter, cohort, _ = open_study(workspace, name, "train")
         pair = [challenger, registry.version(reigning)]
@@ -62,9 +63,11 @@ def promote(workspace: Workspace, name: str, *, which: str | int, force: bool, w
     return ruling
 
 
-def _own_gates(version: ModelVersion, settings: Promotion) -> list[Gate]:
-    low, warnings = float(version.tags["corrected_auc_low"]), version.tags["audit_warnings"]
-    finding = f"the corrected AUC's lower bound is {low:.3f}; min_auc_low is {settings.min_auc_low}."
+def _own_gates(candidate: Run, study: Run, settings: Promotion) -> list[Gate]:
+    # The corrected bound is the winner's; a lesser candidate must not borrow it.
+    low = min(study.data.metrics["corrected_auc_low"], candidate.data.metrics["auc_low"])
+    warnings = study.data.tags["audit_warnings"]
+    finding = f"the AUC's corrected lower bound is {low:.3f}; min_auc_low is {settings.min_auc_low}."
     gates = [Gate(low >= settings.min_auc_low, finding)]
     if settings.clean_audit:
         clean = warnings == "none"
@@ -120,7 +123,8 @@ def _cross_validated(
 ) -> pd.DataFrame:
     """A version's recipe (feature options, views, model and tuning) on today's data and folds."""
     then, today = Study.model_validate(recipe_of(registry.store, version.run_id)["study"]), fitter.study
-    model, feature_set = version.tags["model"], version.tags["feature_set"]
+    tags = registry.origin(version)[0].data.tags
+    model, feature_set = tags["model"], tags["feature_set"]
     views = then.views_by_feature_set()[feature_set]
     # Its files are gone or replaced, so options that name one are today's.
     layers = {

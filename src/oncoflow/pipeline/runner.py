@@ -45,7 +45,10 @@ def stage_graph(workspace: Workspace, studies: Sequence[str]) -> dict[str, list[
     """These studies' stages, each with the stages that it waits for, which come before it."""
     _clear_wreckage(workspace)
     with _repo(workspace) as repo:
-        graph = repo.index.graph
+        try:
+            graph = repo.index.graph
+        except TypeError as error:
+            raise InputError(f"DVC cannot read params.yaml: {error}. Put that value in quotes.") from None
         wanted = [stage for stage in graph if stage.addressing.partition("@")[2] in studies]
         needed = set(plan_repro(graph, wanted))
         ordered = [stage for stage in plan_repro(graph, repo.index.stages) if stage in needed]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 CHALLENGER, CHAMPION = "challenger", "champion"
 _LINEAGE = "champions"
-_INHERITED_TAGS = ("model", "feature_set", "model_hash", "data_hash", "study_layers", "audit_warnings")
+_INHERITED_TAGS = ("model", "feature_set", "model_hash", "data_hash", "audit_warnings")
 
 
 class Registry:
@@ -39,7 +39,6 @@ class Registry:
             model_id = self.client.get_run(child.info.run_id).outputs.model_outputs[0].model_id
             tags = {key: child.data.tags[key] for key in _INHERITED_TAGS}
             tags |= {key: f"{parent.data.metrics[key]:.4f}" for key in ("corrected_auc", "corrected_auc_low")}
-            tags["training_run"] = parent.info.run_id
             version = self.client.create_model_version(
                 self.study, f"models:/{model_id}", run_id=child.info.run_id, tags=tags, model_id=model_id
             )
@@ -51,6 +50,8 @@ class Registry:
         return {} if model is None else {alias: int(number) for alias, number in model.aliases.items()}
 
     def versions(self) -> dict[int, ModelVersion]:
+        if self._model() is None:
+            return {}
         return {
             int(found.version): found for found in self.client.search_model_versions(f"name = '{self.study}'")
         }
@@ -67,6 +68,15 @@ class Registry:
         if number not in versions:
             raise InputError(f"Study {self.study!r} has no version {number}. `oncoflow compare` lists them.")
         return versions[number]
+
+    def origin(self, version: ModelVersion) -> tuple[Run, Run]:
+        """The candidate's run and its study's. A version registered in the UI has these, but no tags."""
+        child = self.client.get_run(version.run_id) if version.run_id else None
+        if child is None or child.data.tags.get("role") != "candidate":
+            raise InputError(
+                f"Version {version.version} of {self.study!r} does not come from a run of oncoflow."
+            )
+        return child, self.client.get_run(child.data.tags[PARENT])
 
     def classifier(self, version: ModelVersion) -> "CohortClassifier":
         from oncoflow.scoring.classifier import load_classifier
@@ -98,8 +108,12 @@ class Registry:
         return lineage[-1], lineage[-2]
 
     def _model(self) -> RegisteredModel | None:
-        found = self.client.search_registered_models(f"name = '{self.study}'")
-        return self.client.get_registered_model(self.study) if found else None
+        try:
+            return self.client.get_registered_model(self.study)
+        except mlflow.MlflowException as error:
+            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                raise
+            return None
 
     def _lineage(self) -> list[int]:
         """The champions so far that still exist, ending with the present one, whoever crowned it."""
@@ -113,8 +127,8 @@ class Registry:
         return past if present is None else [*past, present]
 
     def _set_lineage(self, lineage: list[int]) -> None:
-        self.client.set_registered_model_tag(self.study, _LINEAGE, json.dumps(lineage))
         self.client.set_registered_model_alias(self.study, CHAMPION, str(lineage[-1]))
+        self.client.set_registered_model_tag(self.study, _LINEAGE, json.dumps(lineage))
 
 
 def recipe_of(store: Store, run_id: str) -> dict:

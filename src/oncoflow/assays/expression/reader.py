@@ -28,7 +28,8 @@ def read(options: Options, samples: Collection[str] | None) -> Layer:
     matrix = read_unchecked(options, samples, dtype=np.float64, usually="columns")
     matrix = checked(_with_plain_ids(_without_summaries(matrix), options))
     _refuse_date_serials(matrix)
-    _check_scale(matrix, options.scale)
+    if options.check_scale:
+        _check_scale(matrix, options.scale)
     genes = matrix.values.columns
     return Layer(
         matrix.values, read_genes(options.annotation, genes) if options.annotation else matrix.annotation()

@@ -31,7 +31,7 @@ def read(options: Options, samples: Collection[str] | None) -> Layer:
     matrix = _one_row_per_sample(read_unchecked(options, samples, dtype=np.float32, usually="columns"))
     matrix = _from_m_values(matrix) if options.scale == "m" else matrix
     lowest, highest, gaps = _survey(matrix)
-    if lowest < 0 or highest > 1:
+    if options.check_scale and (lowest < 0 or highest > 1):
         raise _not_betas(matrix, lowest, highest)
     if gaps:
         notify(f"{Path(matrix.where).name}: {gaps:,} values ({gaps / matrix.values.size:.2%}) are missing.")
