@@ -29,7 +29,7 @@ def judge(
     return ruling
 
 
-@flow(name="promote")
+@flow(name="promote", persist_result=False)
 def promote_study(folder: str, study: str, version: int | None = None, force: bool = False) -> Ruling:
     """Put the challenger, or the given version, before the gates."""
     workspace = Workspace.at(folder)
@@ -44,7 +44,7 @@ def promote_study(folder: str, study: str, version: int | None = None, force: bo
         return judge(workspace, study, workers=workers, version=version, force=force)
 
 
-@flow(name="rollback")
+@flow(name="rollback", persist_result=False)
 def roll_back_study(folder: str, study: str) -> tuple[int, int]:
     """Restore the champion before the present one. Gives the versions deposed and restored."""
     from oncoflow.tracking.registry import Registry

@@ -6,7 +6,7 @@ from oncoflow.errors import InputError, some
 from oncoflow.pipeline.workspace import Workspace
 
 
-@flow(name="score")
+@flow(name="score", persist_result=False)
 def score_study(folder: str, study: str) -> list[str]:
     """Gives the files written. The flow fails if a batch could not be read; the others are still scored."""
     from oncoflow.pipeline.predicting import score_inbox

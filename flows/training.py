@@ -21,7 +21,7 @@ class StudiesFailed(InputError):
     finished: list[Outcome]
 
 
-@flow(name="run")
+@flow(name="run", persist_result=False)
 def run_studies(folder: str, studies: list[str] | None = None, unattended: bool = False) -> list[Outcome]:
     """Bring studies up to date. An unattended run then promotes, where `promotion.automatic` asks for it."""
     workspace = Workspace.at(folder)

@@ -67,7 +67,7 @@ def test_a_workspace_in_service(tmp_path):
         scores = pd.read_csv(next(site.root.glob("scores/one/*.csv")))
         assert (len(scores), set(scores["model_version"])) == (100, {3})
 
-        leaderboard = httpx.post(f"{prefect}/api/artifacts/filter").json()[0]["data"]
+        leaderboard = httpx.get(f"{prefect}/api/artifacts/leaderboard-one/latest").json()["data"]
         assert "|logistic|" in leaderboard
         assert f"{mlflow}/#/experiments/" in leaderboard
         up.send_signal(signal.SIGINT)

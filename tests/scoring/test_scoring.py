@@ -128,7 +128,7 @@ def test_the_champion_gives_the_same_answers_through_every_interface(trained, tm
     # Each of these samples has one layer, so that every kind decides an answer.
     single = {name: values.iloc[[row]] for row, (name, values) in enumerate(layers.items())}
     wide = pd.concat([values.add_prefix(f"{name}:") for name, values in single.items()], axis=1)
-    wide.loc["blank"] = np.nan
+    wide = wide.reindex([*wide.index, "blank"])
     wide.to_parquet(site.root / "wide.parquet")
     site.call("-c", _RELOAD, program="python")
     with site.running("serve", "one", "--port", 0) as server:
