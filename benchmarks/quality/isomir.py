@@ -56,13 +56,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=names, help=", ".join(names))
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--model", help="only this model and the baseline")
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
         Path(folder, "data").symlink_to(real_data())
         studies["proportions_only"] = proportions_only(Path(folder, "simulated"), arguments.seed)
         with contextlib.chdir(folder):
             for name in arguments.studies:
-                report(name, studies[name], arguments.seed)
+                models = {"models": arguments.model} if arguments.model else {}
+                report(name, studies[name] | models, arguments.seed)
 
 
 if __name__ == "__main__":

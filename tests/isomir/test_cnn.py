@@ -38,7 +38,8 @@ def test_prediction_without_torch_equals_the_trained_network(three_classes, monk
     trained, plain_weights = [], cnn_network.plain_weights
     monkeypatch.setattr(cnn_network, "plain_weights", lambda net: trained.append(net) or plain_weights(net))
     model = IsomirCNN(conv_share=0.5, random_state=0).fit(*three_classes)
-    assert isinstance(trained[0].convolution, torch.nn.Conv1d)
+    by_conv1d = trained[0].convolution(trained[0].strip).relu().flatten(1).T
+    torch.testing.assert_close(trained[0].feature_maps(), by_conv1d)
     expected = model._combined(trained[0]().detach().numpy().T.astype(float))
     np.testing.assert_allclose(model.predict_proba(three_classes[0]), expected, atol=1e-5)
 

@@ -56,6 +56,7 @@ class Network(nn.Module):
         self.convolution = nn.Conv1d(columns, channels, height, device="meta")
         self.convolution.weight = nn.Parameter(self.tensor(kernels))
         self.convolution.bias = nn.Parameter(self.tensor(np.zeros(channels)))
+        self.windows = self.strip.unfold(2, height, 1).permute(1, 3, 2, 0).reshape(columns * height, -1)
         with torch.no_grad():
             maps = self.convolution(self.strip).relu()[self.weights[0] > 0]
         self.map_gate = (conv_share / 2 / (float(maps.var(dim=0, correction=0).sum()) or np.inf)) ** 0.5
@@ -76,15 +77,22 @@ class Network(nn.Module):
         by_position = self.by_position.view(*self.pooled.shape, -1) * self.map_gate
         return (by_position + self.pooled[:, :, None] * self.pool_gate).flatten(1)
 
-    def uncentred(self) -> Tensor:
-        activations = self.convolution(self.strip).relu_().flatten(1)
-        return torch.addmm((self.skip * self.skip_gates) @ self.flat.T, self.readout(), activations.T)
+    def feature_maps(self) -> Tensor:
+        """The convolution, as (channels x positions) x samples.
+
+        Every epoch sees the same input, so its windows are cut once, which halves the convolution's cost.
+        """
+        kernels, bias = self.convolution.weight.flatten(1), self.convolution.bias[:, None]
+        return torch.addmm(bias, kernels, self.windows).relu_().view(-1, len(self.flat))
+
+    def uncentred(self, maps: Tensor) -> Tensor:
+        return torch.addmm((self.skip * self.skip_gates) @ self.flat.T, self.readout(), maps)
 
     def offsets(self, uncentred: Tensor) -> Tensor:
         return self.bias * _BIAS_GATE - (uncentred * self.averaging).sum(dim=1, keepdim=True)
 
     def forward(self) -> Tensor:
-        uncentred = self.uncentred()
+        uncentred = self.uncentred(self.feature_maps())
         return uncentred + self.offsets(uncentred)
 
 
@@ -162,7 +170,7 @@ def plain_weights(network: Network) -> dict[str, np.ndarray]:
             "kernels": network.convolution.weight,
             "kernel_bias": network.convolution.bias,
             "readout": network.readout(),
-            "offsets": network.offsets(network.uncentred())[:, 0],
+            "offsets": network.offsets(network.uncentred(network.feature_maps()))[:, 0],
         }
         weights = {name: part.detach().cpu().numpy().astype(float) for name, part in parts.items()}
     return weights | {
@@ -180,7 +188,8 @@ def attributions(network: Network, codes: np.ndarray, pairwise: float) -> np.nda
     members = np.eye(n_classes)[:, codes]
     margins = [(1 - pairwise) * (n_classes * members - 1), 4 * pairwise * (members[first] - members[second])]
     inputs = [network.flat.requires_grad_(), network.strip.requires_grad_()]
-    gradients = torch.autograd.grad(network.uncentred(), inputs, network.tensor(np.vstack(margins)))
+    scores = network.uncentred(network.convolution(network.strip).relu().flatten(1).T)
+    gradients = torch.autograd.grad(scores, inputs, network.tensor(np.vstack(margins)))
     averaging = network.tensor(members / members.sum(axis=1, keepdims=True))
     linear, convolved = (
         (averaging @ (part.detach() * gradient).flatten(1)).cpu().numpy().astype(float)
