@@ -20,18 +20,16 @@ def independent_probes(
     probes: int = 8000,
     spreads: tuple[float, float] = (1, 1),
     outliers: float = 0,
-    symmetric: bool = False,
     affected: float = 1,
 ) -> Simulated:
     """Beta-distributed probes with low, middle and high modes and a precision near 50.
 
     A tenth are shifted by 0.03-0.20 toward the middle in cases, or three times as far in an `affected`
     share of them. `sizes` and `spreads` are of cases and controls; a wider group keeps its mean. An
-    outlier is a uniform draw. `symmetric` keeps to middle levels, where a wide group is not skewed.
+    outlier is a uniform draw.
     """
     mode = rng.choice(3, probes, p=[0.4, 0.2, 0.4])
     means = rng.normal(np.array([0.1, 0.5, 0.85])[mode], np.array([0.04, 0.1, 0.05])[mode]).clip(0.03, 0.97)
-    means = rng.uniform(0.35, 0.65, probes) if symmetric else means
     precision = 50 * rng.lognormal(0, 0.3, probes)
     shifted = rng.random(probes) < 0.1
     shifts = shifted * rng.uniform(0.03, 0.2, probes) * np.where(means < 0.5, 1, -1)

@@ -28,8 +28,8 @@ SETTINGS = {
     "8 + 8, 10% outliers": {"sizes": (8, 8), "outliers": 0.1},
     "20 + 20": {"sizes": (20, 20)},
     "20 + 20, 10% outliers": {"sizes": (20, 20), "outliers": 0.1},
-    "100 wide + 10": {"sizes": (100, 10), "spreads": (3, 1), "symmetric": True},
-    "100 + 10 wide": {"sizes": (100, 10), "spreads": (1, 3), "symmetric": True},
+    "100 + 10 tight": {"sizes": (100, 10), "spreads": (1, 1 / 3)},
+    "100 tight + 10": {"sizes": (100, 10), "spreads": (1 / 3, 1)},
     "100 wide and skewed + 10": {"sizes": (100, 10), "spreads": (3, 1)},
     "100 + 10 wide and skewed": {"sizes": (100, 10), "spreads": (1, 3)},
     "50 wide and skewed + 50, 10% outliers": {"sizes": (50, 50), "spreads": (3, 1), "outliers": 0.1},
@@ -171,7 +171,7 @@ def replication(rng: np.random.Generator) -> Rows:
 
 
 def shuffles(rng: np.random.Generator) -> Rows:
-    """Real, with shuffled labels: the share of shuffles with any call at q < 0.05."""
+    """Real, with shuffled labels: the shuffles with any call at q < 0.05."""
     for name in COHORTS:
         betas, is_case, probes = real_cohort(name)
         any_call = []
@@ -180,7 +180,7 @@ def shuffles(rng: np.random.Generator) -> Rows:
             design = Design(labels, betas.index.to_series(), betas[[]])
             search = MethylationFeatures().search(betas, design, probes)
             any_call.append([(table["q_value"] < LEVEL).any() for table in (search.loci, search.regions())])
-        loci, found_regions = np.mean(any_call, axis=0)
+        loci, found_regions = (f"{count} of {SHUFFLES}" for count in np.sum(any_call, axis=0))
         sizes = f"{is_case.sum()} + {np.sum(~is_case)}"
         yield {"Cohort": name, "Samples": sizes, "Any locus": loci, "Any region": found_regions}
 

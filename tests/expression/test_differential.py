@@ -105,6 +105,12 @@ def test_bad_labels_are_explained(counts, labels, message):
         differential_expression(counts, labels)
 
 
+def test_reordered_row_numbers_are_not_guessed_at(counts, sheet):
+    labels = sheet["is_case"].reset_index(drop=True).sample(frac=1, random_state=0)
+    with pytest.raises(InputError, match="by number or by position"):
+        differential_expression(counts.to_numpy(), labels)
+
+
 @pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R with limma and edgeR")
 def test_real_counts_match_limma_voom(real_data):
     path = real_data / "methylation/tcga_brca_star_counts/raw_counts.tsv.gz"

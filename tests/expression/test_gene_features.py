@@ -55,6 +55,12 @@ def test_unfit_samples_are_named_and_stay_finite(fitted, counts):
     assert np.isfinite(features(fitted, new)).all().all()
 
 
+def test_tpm_is_named_by_a_model_of_whole_counts(counts, sheet):
+    fitted = ExpressionFeatures().fit(counts.round(), design_of(sheet["is_case"]))
+    problems = fitted.problems(fitted.conform(counts.round().iloc[:2].div([1, np.pi], axis=0)))
+    assert problems.str.contains("TPM").tolist() == [False, True]
+
+
 def test_no_signal_falls_back_on_the_best_genes(counts, sheet):
     fitted = ExpressionFeatures().fit(counts.iloc[:, 60:], design_of(sheet["is_case"]))
     assert fitted.fallback_ == ["genes"]

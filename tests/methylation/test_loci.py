@@ -38,7 +38,7 @@ def test_direction_can_be_undone(beta):
         ({"sizes": (8, 8), "outliers": 0.1}, 2.5),
         ({"sizes": (20, 20), "outliers": 0.1}, 2),
         ({"sizes": (100, 10), "spreads": (3, 1)}, 0.95),
-        ({"sizes": (100, 10), "spreads": (1, 3), "symmetric": True}, 0.95),
+        ({"sizes": (100, 10), "spreads": (1 / 3, 1)}, 0.95),
     ],
 )
 def test_power_and_false_discoveries(setting, times_welch):

@@ -162,13 +162,18 @@ def numeric_matrix(values: Any, name: str) -> pd.DataFrame:
 
 def _aligned(given: Any, samples: pd.Index, name: str) -> Any:
     """Join by id where both sides have ids, and otherwise by position."""
-    has_ids = isinstance(given, pd.Series | pd.DataFrame) and not given.index.equals(samples)
-    if has_ids and given.index.is_unique and samples.isin(given.index).all():
-        return given.loc[samples]
-    if has_ids and not any(isinstance(index, pd.RangeIndex) for index in (given.index, samples)):
-        absent = samples.difference(given.index)
-        fault = f"lacks the samples {some(absent)}" if len(absent) else "repeats sample ids"
-        raise InputError(f"{name} {fault}. Index it like the matrix's rows, or pass an array in their order.")
+    if isinstance(given, pd.Series | pd.DataFrame) and not given.index.equals(samples):
+        absent = samples.difference(given.index, sort=False)
+        if not any(isinstance(index, pd.RangeIndex) for index in (given.index, samples)):
+            if absent.empty and given.index.is_unique:
+                return given.loc[samples]
+            fault = f"lacks the samples {some(absent)}" if len(absent) else "repeats sample ids"
+            raise InputError(f"{name} {fault}. Index it like the matrix, or pass an array in its order.")
+        if absent.empty and len(given) == len(samples):
+            raise InputError(
+                f"{name} and the matrix have the same row numbers in different orders, so they could be "
+                "joined by number or by position. Index both by sample id, or pass an array."
+            )
     if len(given) != len(samples):
         raise InputError(
             f"{name} has {len(given)} entries, but the matrix has {len(samples)} rows. "

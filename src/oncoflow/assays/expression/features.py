@@ -9,7 +9,7 @@ from oncoflow.assays.comparison import Comparison, best_markers
 from oncoflow.assays.contract import Featurizer
 from oncoflow.assays.expression.differential import compare_genes
 from oncoflow.assays.expression.normalisation import effective_sizes
-from oncoflow.assays.expression.scale import scale_problems
+from oncoflow.assays.expression.scale import mostly_fractions, scale_problems
 from oncoflow.assays.scaling import Scaler
 from oncoflow.cohort import Design
 from oncoflow.storage import stored
@@ -58,9 +58,10 @@ class ExpressionFeatures(Featurizer):
     def problems(self, values: pd.DataFrame) -> pd.Series:
         if values.empty:
             return super().problems(values)
-        found = pd.Series(
-            scale_problems(values.to_numpy(dtype=float), self.scale), values.index, dtype=object
-        )
+        cells = values.to_numpy(dtype=float)
+        found = pd.Series(scale_problems(cells, self.scale), values.index, dtype=object)
+        if self.reference_ is not None and not mostly_fractions(self.reference_):
+            found[mostly_fractions(cells) & (found == "")] = "the values are fractions, like TPM, not counts"
         lacks_markers = values[self.markers_["marker"]].isna().mean(axis=1) > 0.5
         return found.mask(lacks_markers & (found == ""), "most of the model's marker genes are absent")
 

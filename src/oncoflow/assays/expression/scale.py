@@ -21,3 +21,8 @@ def scale_problems(values: np.ndarray, scale: str) -> np.ndarray:
         faults["the values are small fractions, not counts; log values need scale 'log'"] = fractional
         faults["it has no reads"] = highest == 0
     return np.select(list(faults.values()), list(faults), default="")
+
+
+def mostly_fractions(counts: np.ndarray) -> np.ndarray:
+    """Along the last axis. Estimated counts are fractions for some genes, normalised ones for nearly all."""
+    return np.sum(np.modf(counts)[0] > 0, axis=-1) > 0.9 * np.sum(counts > 0, axis=-1)

@@ -107,4 +107,4 @@ def _spread_prior(group: _Quartiles) -> VariancePrior:
 
 
 def _cleanest_rate(groups: Sequence[np.ndarray], low: np.ndarray, high: np.ndarray) -> float:
-    return min(np.mean((betas < low) | (betas > high)) for betas in groups)
+    return min(float(np.mean((betas < low) | (betas > high))) for betas in groups)

@@ -76,7 +76,9 @@ def find_regions(
     by_chance = regions["by_chance"].to_numpy() * len(contrasts)
     # Benjamini-Hochberg, counting a test for each region that the probes have room for.
     p_values = np.minimum(by_chance / max(np.sum(np.bincount(track.stretches) // min_probes), 1), 1)
-    q_values = np.minimum.accumulate((by_chance / np.arange(1, len(regions) + 1))[::-1])[::-1]
+    # The first few calls rest on the thinnest part of the null, so they must clear a higher bar.
+    ranks = np.arange(1, len(regions) + 1)
+    q_values = np.minimum.accumulate((by_chance / ranks * (1 + 1 / ranks))[::-1])[::-1]
     first, last = regions["first"].to_numpy(), (regions["first"] + regions["n_probes"] - 1).to_numpy()
     regions = regions.assign(
         chr=track.chromosomes[first],

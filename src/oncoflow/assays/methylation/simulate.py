@@ -151,10 +151,10 @@ def _betas(
 
 
 def _counts(plan: pd.DataFrame, activity: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    depth = rng.normal(0, 0.3, activity.shape[1])
-    causes = np.vstack([np.ones(len(depth)), activity[2], -activity[1]])
+    depth = rng.normal(0, 0.3, size=activity[0].shape)
+    causes = np.vstack([np.ones_like(depth), activity[2], -activity[1]])
     for block in _blocks(plan):
-        noise = block[["spread"]].to_numpy() * rng.normal(size=(len(block), len(depth)))
+        noise = block[["spread"]].to_numpy() * rng.normal(size=(len(block), activity.shape[1]))
         signal = block[["level", "effect", "silencing"]].to_numpy() @ causes
         counts = rng.poisson(np.exp(signal + depth + noise))
         codes, distinct = pd.factorize(counts.ravel())

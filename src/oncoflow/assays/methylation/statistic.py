@@ -28,18 +28,18 @@ def _straightened(means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Spread(NamedTuple):
-    """One independent part of a difference's variance: `variance / count`."""
+    """One independent part of a difference's variance: `variance / size`."""
 
     variance: np.ndarray
     df: np.ndarray
-    count: np.ndarray
+    size: np.ndarray
     level: np.ndarray
 
 
 class Moments(NamedTuple):
     """One group's kept betas at each probe, with sums of powers about the mean. NaN under two betas."""
 
-    count: np.ndarray
+    size: np.ndarray
     mean: np.ndarray
     squares: np.ndarray
     cubes: np.ndarray
@@ -56,23 +56,23 @@ class Moments(NamedTuple):
         return cls(count, mean, squares, cubes)
 
     def pooled_with(self, other: "Moments") -> "Moments":
-        count = self.count + other.count
-        mean = (self.count * self.mean + other.count * other.mean) / count
+        count = self.size + other.size
+        mean = (self.size * self.mean + other.size * other.mean) / count
         squares, cubes = np.zeros((2, len(mean)))
         for part in (self, other):
             offset = part.mean - mean
-            squares += part.squares + part.count * offset**2
-            cubes += part.cubes + offset * (3 * part.squares + part.count * offset**2)
+            squares += part.squares + part.size * offset**2
+            cubes += part.cubes + offset * (3 * part.squares + part.size * offset**2)
         return Moments(count, mean, squares, cubes)
 
     def skewness(self) -> np.ndarray:
-        variance = self.squares / self.count + _LEAST_SD**2
-        return self.cubes / self.count / (variance * np.sqrt(variance))
+        variance = self.squares / self.size + _LEAST_SD**2
+        return self.cubes / self.size / (variance * np.sqrt(variance))
 
     def spread(self, df_share: float, inflation: float) -> Spread:
         level, slope = _straightened(self.mean)
-        df = (self.count - 1) * df_share
-        return Spread((self.squares / df + _LEAST_SD**2) * slope**2, df, self.count / inflation, level)
+        df = (self.size - 1) * df_share
+        return Spread((self.squares / df + _LEAST_SD**2) * slope**2, df, self.size / inflation, level)
 
 
 def difference_and_spreads(
@@ -88,13 +88,13 @@ def difference_and_spreads(
         # Where the logit shrinks a group's error it overdoes it, so part of that is taken back.
         secant = (np.abs(difference) + 1e-9) / (np.abs(sides[0].mean - sides[1].mean) + 1e-9 / slopes[0])
         return difference, [
-            part._replace(count=part.count * np.minimum(slope / secant, 1) ** _DAMPING)
+            part._replace(size=part.size * np.minimum(slope / secant, 1) ** _DAMPING)
             for part, slope in zip((cases, controls), slopes, strict=True)
         ]
-    scale = np.sqrt(sides[0].count * cases.df * sides[1].count * controls.df)
+    scale = np.sqrt(sides[0].size * cases.df * sides[1].size * controls.df)
     covariance = cross_products * slopes[0] * slopes[1] / scale
-    apart = cases.variance / cases.count + controls.variance / controls.count
-    count, level = np.minimum(sides[0].count, sides[1].count), (cases.level + controls.level) / 2
+    apart = cases.variance / cases.size + controls.variance / controls.size
+    count, level = np.minimum(sides[0].size, sides[1].size), (cases.level + controls.level) / 2
     variance = np.maximum(apart - 2 * covariance, 1e-6 * apart) * count
     return difference, [Spread(variance, np.minimum(cases.df, controls.df), count, level)]
 
@@ -119,7 +119,7 @@ def normal_scores(
     for part, prior in zip(parts, priors, strict=True):
         # A probe that is plainly more variable than its like keeps most of its own variance.
         least = part.variance * np.exp(-_SHRINK_LIMIT * np.sqrt(2 / part.df))
-        share = np.maximum(prior.moderate(part.variance, part.df, part.level), least) / part.count
+        share = np.maximum(prior.moderate(part.variance, part.df, part.level), least) / part.size
         variance += share
         uncertainty += share**2 / (part.df + prior.df)
     df = variance**2 / uncertainty
