@@ -14,3 +14,4 @@ studies:
     layers:
       nmr: {kind: nmr, path: data/nmr/crc_serum/colorectal_cancer_nmr.csv, biofluid: serum}
     models: [ct, bag_ct, psobag_ct, plsda, bag_plsda, psobag_plsda]
+    tuning: {trials: 6}

@@ -16,3 +16,4 @@ studies:
     layers:
       nmr: {kind: nmr, path: data/nmr/rcc_urine/spectra_0.002ppm.tsv.gz, biofluid: urine}
     models: [ct, bag_ct, psobag_ct, plsda, bag_plsda, psobag_plsda]
+    tuning: {trials: 6}

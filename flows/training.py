@@ -13,6 +13,7 @@ from oncoflow.pipeline import runner
 from oncoflow.pipeline.outcome import COLUMNS, Outcome
 from oncoflow.pipeline.servers import running_servers
 from oncoflow.pipeline.workspace import Workspace
+from oncoflow.tracking import links
 
 
 class StudiesFailed(InputError):
@@ -62,8 +63,10 @@ def _show(workspace: Workspace, outcome: Outcome) -> None:
         if tracking.startswith("http")
         else running_servers(workspace).get("mlflow", "http://127.0.0.1:5000")
     )
-    page = f"{ui.rstrip('/')}/#/experiments/{outcome.experiment_id}/runs/{outcome.run_id}"
-    link = f"[MLflow run {outcome.run_id}]({page})"
+    link = (
+        f"In MLflow: [this run]({links.run_page(ui, outcome.experiment_id, outcome.run_id)}), "
+        f"[all runs by AUC]({links.leaderboard_page(ui, outcome.experiment_id)})"
+    )
     create_markdown_artifact(
         "\n".join([f"## {outcome.study}", "", *table, "", outcome.verdict, "", link]),
         key=f"leaderboard-{outcome.study.lower().replace('_', '-')}",

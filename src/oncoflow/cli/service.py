@@ -108,9 +108,12 @@ def up(prefect_port: Port = 4200, mlflow_port: Port = 5000) -> None:
     """Start Prefect, the MLflow UI and the schedules, on loopback, until Ctrl-C."""
     workspace = here()
     from oncoflow.flows.service import keep_up
+    from oncoflow.tracking.links import home_page
 
     def announce(addresses: dict[str, str]) -> None:
-        typer.echo(f"MLflow:  {addresses['mlflow']}\nPrefect: {addresses['prefect'].removesuffix('/api')}")
+        typer.echo(
+            f"MLflow:  {home_page(addresses['mlflow'])}\nPrefect: {addresses['prefect'].removesuffix('/api')}"
+        )
         typer.echo("The schedules of params.yaml are running. Ctrl-C stops everything.")
 
     with suppress(KeyboardInterrupt):

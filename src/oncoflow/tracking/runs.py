@@ -120,7 +120,8 @@ def candidate_runs(store: Store, study: str) -> list[Run]:
 def _log_candidate(store: Store, experiment: str, candidate: Candidate, tags: dict[str, str]) -> None:
     identity = {"model": candidate.model, "feature_set": candidate.feature_set}
     tags = tags | identity | {"role": "candidate", "model_hash": file_hash(candidate.classifier)}
-    name = f"{candidate.model} on {candidate.feature_set}"
+    # The UI shows no metric until it is asked to, but always shows the name.
+    name = f"AUC {candidate.metrics['auc']:.3f} {candidate.model} on {candidate.feature_set}"
     parameters = identity | {key: tags[key] for key in ("data_hash", "code_version")} | candidate.parameters
     with open_run(store, experiment, name, tags=tags, parameters=parameters, metrics={}) as run_id:
         history = [

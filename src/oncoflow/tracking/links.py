@@ -1,0 +1,24 @@
+"""Addresses of pages in the MLflow UI."""
+
+from urllib.parse import quote, urlencode
+
+# Without this the UI opens on its pages for language models, which show no runs.
+_TRAINING = {"workflowType": "machine_learning"}
+_BY_AUC = {"searchFilter": "tags.role = 'candidate'", "orderByKey": "metrics.`auc`", "orderByAsc": "false"}
+
+
+def home_page(ui: str) -> str:
+    return _page(ui, "", {})
+
+
+def run_page(ui: str, experiment_id: str, run_id: str) -> str:
+    return _page(ui, f"/{experiment_id}/runs/{run_id}", {})
+
+
+def leaderboard_page(ui: str, experiment_id: str) -> str:
+    """Every model of every run of a study, best AUC first."""
+    return _page(ui, f"/{experiment_id}/runs", _BY_AUC)
+
+
+def _page(ui: str, path: str, query: dict[str, str]) -> str:
+    return f"{ui.rstrip('/')}/#/experiments{path}?{urlencode(_TRAINING | query, quote_via=quote)}"
