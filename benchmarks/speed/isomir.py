@@ -70,7 +70,7 @@ def _loading(folder: Path, sheet: Path, annotation: Path, name: str) -> Ratio:
         tables["ours"] = read_layer(folder, kind="isomir", file_sheet=sheet, annotation=annotation)
 
     def theirs() -> None:
-        tables["theirs"] = _pandas_loop(folder, sheet, annotation)
+        tables["theirs"] = pandas_loop(folder, sheet, annotation)
 
     costs = measure(ours, repeats=2), measure(theirs)
     expected = tables["theirs"]
@@ -78,7 +78,7 @@ def _loading(folder: Path, sheet: Path, annotation: Path, name: str) -> Ratio:
     return Ratio("Load GDC isoform files", f"{len(expected)} files, {name}", "pandas loop", *costs, target=3)
 
 
-def _pandas_loop(folder: Path, sheet: Path, annotation: Path) -> pd.DataFrame:
+def pandas_loop(folder: Path, sheet: Path, annotation: Path) -> pd.DataFrame:
     loci = read_mirbase(annotation).loci
     samples = pd.read_csv(sheet, sep="\t", index_col="File Name")["Sample ID"]
     columns = {}
@@ -137,7 +137,7 @@ def _tuning(study: Study, name: str, seed: int, *, trials: int) -> Ratio:
     torch.set_num_threads(1)
     torch.manual_seed(seed)
     torch.optim.AdamW([torch.zeros(1)])  # its first use imports for a second, which is not training
-    costs = measure(lambda: tune(ours)), measure(lambda: tune(_usual_cnn))
+    costs = measure(lambda: tune(ours)), measure(lambda: tune(usual_cnn))
     torch.set_num_threads(threads)
     return Ratio(
         f"Tune and fit a CNN, {trials} trials (accuracy {accuracies[0]:.3f})",
@@ -148,7 +148,7 @@ def _tuning(study: Study, name: str, seed: int, *, trials: int) -> Ratio:
     )
 
 
-def _usual_cnn(
+def usual_cnn(
     trial: Any, features: pd.DataFrame, labels: np.ndarray, patients: np.ndarray
 ) -> Callable[[pd.DataFrame], np.ndarray]:
     """Convolution, ReLU, dropout and a dense layer; AdamW on batches of 32, stopped early."""

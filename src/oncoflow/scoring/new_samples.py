@@ -10,6 +10,7 @@ from oncoflow.errors import InputError, some, suggestion
 from oncoflow.notices import collect_notices, notify
 from oncoflow.scoring.classifier import CohortClassifier, StoredLayer
 from oncoflow.tables import match_samples
+from oncoflow.tables.sample_ids import letters_and_digits
 
 
 def read_new_samples(
@@ -33,12 +34,26 @@ def read_new_samples(
     for name in others:
         layers[name] = layers[name].rename(index=match_samples(layers[name].index, layers[first].index))
     for name, values in layers.items():
-        if len(unmatched := classifier.unmatched(name, values)):
-            total = len(classifier.layers[name]["featurizer"].inputs_)
-            notify(
-                f"Layer {name!r} lacks {len(unmatched)} of the model's {total} features: {some(unmatched)}."
-            )
+        _notify_unmatched(classifier, name, values)
     return layers
+
+
+def _notify_unmatched(classifier: CohortClassifier, name: str, values: pd.DataFrame) -> None:
+    unmatched, inputs = classifier.unmatched(name, values), classifier.layers[name]["featurizer"].inputs_
+    if unmatched.empty:
+        return
+    notify(
+        f"Layer {name!r} lacks {len(unmatched)} of the model's {len(inputs)} features: {some(unmatched, 50)}."
+    )
+    # Never matched on a guess: punctuation can be all that tells two compounds apart.
+    unused = {letters_and_digits(column): column for column in values.columns.difference(inputs)}
+    alike = [
+        f"{unused[key]} for {wanted}" for wanted in unmatched if (key := letters_and_digits(wanted)) in unused
+    ]
+    if alike:
+        notify(
+            f"The file may only spell some differently, so rename them if they are the same: {some(alike, 20)}."
+        )
 
 
 def _read(classifier: CohortClassifier, name: str, path: Path, file_sheet: Path | None) -> pd.DataFrame:

@@ -90,7 +90,7 @@ def _without_file_parts(sample: str) -> str:
     return re.split(r"[/\\]", sample)[-1].split(".")[0]
 
 
-def _letters_and_digits(sample: str) -> str:
+def letters_and_digits(sample: str) -> str:
     return re.sub(r"[\W_]", "", sample).casefold()
 
 
@@ -107,7 +107,7 @@ _CAUSES: list[tuple[Callable[[str], str], str]] = [
         "R has changed them (dashes to dots, an X before a digit): read the table there with "
         "check.names = FALSE and save it again.",
     ),
-    (_letters_and_digits, "They differ in spaces or punctuation: spell them alike."),
+    (letters_and_digits, "They differ in spaces or punctuation: spell them alike."),
     (_without_file_parts, "One side has a folder or a file suffix: remove it."),
     (
         lambda sample: tcga_patient(sample) or sample,

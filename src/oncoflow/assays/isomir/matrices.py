@@ -29,7 +29,8 @@ _SHIFTED = (
 
 def read_isomir_matrix(options: Options, samples: Collection[str] | None) -> Layer:
     values = read_matrix(options, samples, usually="columns")
-    check_scale(values, log=options.scale == "log", where=options.path)
+    if options.check_scale:
+        check_scale(values, log=options.scale == "log", where=options.path)
     if options.cross_mapped == "drop" or options.rows == "hairpin":
         notify(f"{options.path.name} is a matrix, on which `cross_mapped` and `rows` have no effect.")
     shifts = values.columns.str.extract(_SHIFTED)

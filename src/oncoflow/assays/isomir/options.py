@@ -21,6 +21,7 @@ class Options(LayerOptions):
     q_level: float = Field(0.05, gt=0, lt=1)
 
     feature_keys: ClassVar[frozenset[str]] = frozenset({"min_cpm", "min_share", "top", "q_level"})
+    reading_files: ClassVar[frozenset[str]] = frozenset({"annotation"})
 
     def views(self) -> tuple[str, ...]:
         return ("isoforms", "totals", "four_types", "top_isoforms", "top_totals")
