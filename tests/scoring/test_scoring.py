@@ -10,6 +10,7 @@ import pytest
 
 from oncoflow import InputError
 from oncoflow.assays import KINDS
+from oncoflow.notices import collect_notices
 from oncoflow.scoring.classifier import load_classifier
 from oncoflow.scoring.new_samples import read_new_samples
 from tests.scoring.training import every_layer_study, train
@@ -142,3 +143,12 @@ def test_the_champion_gives_the_same_answers_through_every_interface(trained, tm
     expected = probabilities(classifier.score_samples(single)).reindex(wide.index.rename("sample"))
     for scores in pd.read_csv(site.root / "reloaded.csv"), pd.DataFrame(reply.json()["predictions"]):
         pd.testing.assert_frame_equal(probabilities(scores), expected, rtol=0, atol=1e-6)
+
+
+def test_features_that_a_batch_lacks_are_named_with_their_look_alikes(trained, tmp_path):
+    classifier, layers = trained["table"]
+    layers["table"].rename(columns={"f03": "F-03"}).to_csv(tmp_path / "new.csv")
+    with collect_notices() as notices:
+        read_new_samples(classifier, {"table": tmp_path / "new.csv"}, study_layers=[])
+    assert "lacks 1 of the model's 12 features: 'f03'" in notices[-2]
+    assert "F-03 for f03" in notices[-1]

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 
@@ -42,18 +43,13 @@ def _notify_unmatched(classifier: CohortClassifier, name: str, values: pd.DataFr
     unmatched, inputs = classifier.unmatched(name, values), classifier.layers[name]["featurizer"].inputs_
     if unmatched.empty:
         return
-    notify(
-        f"Layer {name!r} lacks {len(unmatched)} of the model's {len(inputs)} features: {some(unmatched, 50)}."
-    )
+    share = f"{len(unmatched)} of the model's {len(inputs)} features"
+    notify(f"Layer {name!r} lacks {share}: {some(unmatched, 50)}.")
     # Never matched on a guess: punctuation can be all that tells two compounds apart.
     unused = {letters_and_digits(column): column for column in values.columns.difference(inputs)}
-    alike = [
-        f"{unused[key]} for {wanted}" for wanted in unmatched if (key := letters_and_digits(wanted)) in unused
-    ]
-    if alike:
-        notify(
-            f"The file may only spell some differently, so rename them if they are the same: {some(alike, 20)}."
-        )
+    wanted = {letters_and_digits(feature): feature for feature in unmatched}
+    if alike := [f"{unused[key]} for {wanted[key]}" for key in wanted if key in unused]:
+        notify(f"Some may only be spelt differently; if so, rename them: {some(alike, 20)}.")
 
 
 def _read(classifier: CohortClassifier, name: str, path: Path, file_sheet: Path | None) -> pd.DataFrame:
@@ -79,7 +75,7 @@ def _read(classifier: CohortClassifier, name: str, path: Path, file_sheet: Path 
     )
 
 
-def _read_with(layer: StoredLayer, path: Path, **layout: object) -> pd.DataFrame:
+def _read_with(layer: StoredLayer, path: Path, **layout: Any) -> pd.DataFrame:
     options = layer["options"] | layout | {"check_scale": False}
     with TemporaryDirectory() as scratch:
         for key, (name, content) in layer["files"].items():

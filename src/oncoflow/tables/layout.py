@@ -133,6 +133,8 @@ def find_layout(source: Source, *, may_lack_header: bool = False) -> Layout:
         )
     else:
         header, body_start = _header(rows[at].cells, below), rows[at].last
+    if not header:
+        raise InputError(f"{source.where} has no table in it.")
     cells = chain.from_iterable(row[1 :: 1 + len(row) // 500] for row in below)
     return Layout(
         source=source,
