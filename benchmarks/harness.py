@@ -3,12 +3,15 @@
 import os
 import threading
 import time
-from collections.abc import Callable
+import tracemalloc
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+
+from oncoflow.evaluation.workers import run_job
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,29 @@ def measure(job: Callable[[], object], *, repeats: int = 1) -> Cost:
         finished.set()
         watcher.join()
     return Cost(min(times), (peak - before) / 2**20)
+
+
+def growth(job: Callable[[], object], input_bytes: int) -> Cost:
+    """The time on one thread, and the input plus the most that is allocated at once.
+
+    Allocations are counted, since a process reuses memory that an earlier size has freed.
+    """
+    seconds = run_job(lambda: measure(job, repeats=3)).seconds
+    tracemalloc.start()
+    run_job(job)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return Cost(seconds, (peak + input_bytes) / 2**20)
+
+
+def tenfold(name: str, cost: Callable[[int, int], Cost], samples: int, features: int) -> Iterator[Ratio]:
+    """Ten times the samples, then ten times the features, against twelve times the time at this size."""
+    base = cost(samples, features)
+    for shape in (10 * samples, features), (samples, 10 * features):
+        grown = cost(*shape)
+        job = f"{name}, ten times the data ({grown.peak_mb / base.peak_mb:.1f} times the memory)"
+        peer = f"12 fits at {samples:,} x {features:,}"
+        yield Ratio(job, "{:,} x {:,}".format(*shape), peer, grown, Cost(12 * base.seconds), 1)
 
 
 def _memory() -> int:

@@ -1,29 +1,22 @@
 """How the time and memory of each kind of layer grow with ten times the samples, or the features."""
 
-import tracemalloc
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Cost, Ratio, measure
+from benchmarks.harness import Cost, Ratio, growth, tenfold
 from oncoflow.assays import KINDS, assay_of, options_of
 from oncoflow.assays.isomir.isoform_types import FOUR_TYPES
 from oncoflow.assays.nmr.simulate import simulate_serum
 from oncoflow.cohort import Design, Layer
-from oncoflow.evaluation.workers import run_job
 
 
 def run(large: bool, seed: int) -> Iterator[Ratio]:
     samples, features = (500, 4000) if large else (50, 1000)
     for kind in KINDS:
-        _cost(kind, 50, 1000, seed)  # compiles the kernels
-        base = _cost(kind, samples, features, seed)
-        for shape in (10 * samples, features), (samples, 10 * features):
-            cost = _cost(kind, *shape, seed)
-            job = f"`{kind}` layer, ten times the data ({cost.peak_mb / base.peak_mb:.1f} times the memory)"
-            peer = f"12 fits at {samples:,} x {features:,}"
-            yield Ratio(job, "{:,} x {:,}".format(*shape), peer, cost, Cost(12 * base.seconds), 1)
+        yield from tenfold(f"`{kind}` layer", partial(_cost, kind, seed=seed), samples, features)
 
 
 def _cost(kind: str, samples: int, features: int, seed: int) -> Cost:
@@ -44,13 +37,7 @@ def _cost(kind: str, samples: int, features: int, seed: int) -> Cost:
         for view in views:
             featurizer.transform(featurizer.conform(layer.values), view)
 
-    seconds = run_job(lambda: measure(job, repeats=2)).seconds
-    # Counted by allocation, since a process reuses memory that an earlier size has freed.
-    tracemalloc.start()
-    run_job(job)
-    peak = tracemalloc.get_traced_memory()[1] + layer.values.to_numpy().nbytes
-    tracemalloc.stop()
-    return Cost(seconds, peak / 2**20)
+    return growth(job, layer.values.to_numpy().nbytes)
 
 
 def _layer(kind: str, ids: pd.Index, features: int, seed: int) -> Layer:

@@ -20,7 +20,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import Cost, Ratio, measure
+from benchmarks.harness import Cost, Ratio, growth, measure, tenfold
 from oncoflow import BaggedPLSDA, BaggedTrees
 from oncoflow.models.bagging import bootstrap_counts
 from oncoflow.models.catalogue import model_named
@@ -153,16 +153,9 @@ def _general_models(n_samples: int, n_features: int, seed: int) -> Iterator[Rati
 
 
 def _growth(seed: int) -> Iterator[Ratio]:
+    def cost(name: str, n_samples: int, n_features: int) -> Cost:
+        values, cases = _cohort(n_samples, n_features, seed)
+        return growth(partial(model_named(name).build(seed).fit, values, cases), values.nbytes)
+
     for name in Study.model_fields["models"].default:
-        fit = model_named(name).build(seed).fit
-        allowed = Cost(12 * measure(partial(fit, *_cohort(500, 500, seed)), repeats=3).seconds)
-        for shape in (5000, 500), (500, 5000):
-            cost = measure(partial(fit, *_cohort(*shape, seed)), repeats=2)
-            yield Ratio(
-                f"`{name}`, ten times the data",
-                "{:,} x {:,}".format(*shape),
-                "12 fits at 500 x 500",
-                cost,
-                allowed,
-                1,
-            )
+        yield from tenfold(f"`{name}`", partial(cost, name), 500, 500)

@@ -6,7 +6,7 @@ time of `oncoflow run` includes what the other side lacks: a Prefect server, DVC
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -15,32 +15,49 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from benchmarks.harness import Ratio, measure
+from oncoflow.assays.isomir.simulate import write_cohort
 from oncoflow.models.catalogue import model_named
 from oncoflow.pipeline.workspace import DEMO_KINDS
 from tests.workspaces import Site, clean_environment
 
 
 def run(large: bool, seed: int) -> Iterator[Ratio]:
-    trials = 4 if large else 2
     for kind in DEMO_KINDS:
-        with TemporaryDirectory() as folder:
-            site = Site(Path(folder), clean_environment() | {"PYTHONPATH": str(Path(__file__).parents[2])})
-            study = import_module(f"oncoflow.assays.{kind}.simulate").write_demo(site.root / "data", seed)
-            site.configure({kind: study | {"tuning": {"trials": trials}}})
-            ours = measure(partial(site.call, "run"))
-            _describe_job(site, kind, study, trials)
-            printed: list[str] = []
-            theirs = measure(
-                lambda site=site, printed=printed: printed.append(
-                    site.call("-m", "benchmarks.usual", program="python")
-                )
-            )
-            auc = site.result(kind, "leaderboard.csv").loc[0, "auc"]
-        usual_auc = float(re.search(r"best AUC (\S+)", printed[0])[1])
-        job = f"`oncoflow run`, {kind} study (best AUC {auc:.3f})"
-        yield Ratio(
-            job, f"demo cohort, {trials} trials", f"the usual way (best AUC {usual_auc:.3f})", ours, theirs, 5
-        )
+        write = import_module(f"oncoflow.assays.{kind}.simulate").write_demo
+        yield _side_by_side(kind, partial(write, seed=seed), "demo cohort", trials=4 if large else 2)
+    if large:
+        yield larger_isomir_study(seed)
+
+
+def larger_isomir_study(seed: int) -> Ratio:
+    """The demo's 240 samples of 120 miRNAs take less time to fit than the servers and the report do."""
+
+    def write(folder: Path) -> dict:
+        study = write_cohort(folder, seed, samples=800, mirnas=400, level_effect=0.55, share_effect=0.55)
+        return study | {"feature_sets": {"isoforms": ["mirna.isoforms"]}, "models": ["cnn", "cnn_tree"]}
+
+    return _side_by_side("isomir", write, "800 samples of 400 miRNAs", trials=4)
+
+
+def _side_by_side(kind: str, write: Callable[[Path], dict], size: str, *, trials: int) -> Ratio:
+    printed: list[str] = []
+    with TemporaryDirectory() as folder:
+        site = Site(Path(folder), clean_environment() | {"PYTHONPATH": str(Path(__file__).parents[2])})
+        study = write(site.root / "data")
+        site.configure({kind: study | {"tuning": {"trials": trials}}})
+        ours = measure(partial(site.call, "run"))
+        _describe_job(site, kind, study, trials)
+        theirs = measure(lambda: printed.append(site.call("-m", "benchmarks.usual", program="python")))
+        auc = site.result(kind, "leaderboard.csv").loc[0, "auc"]
+    peer = f"the usual way (best AUC {float(re.search(r'best AUC (.+)', printed[0])[1]):.3f})"
+    return Ratio(
+        f"`oncoflow run`, {kind} study (best AUC {auc:.3f})",
+        f"{size}, {trials} trials",
+        peer,
+        ours,
+        theirs,
+        5,
+    )
 
 
 def _describe_job(site: Site, name: str, study: dict, trials: int) -> None:

@@ -1,5 +1,6 @@
 """The `oncoflow` command. It parses and prints; each command imports what it needs when it runs."""
 
+import gc
 import os
 import signal
 import sys
@@ -27,9 +28,13 @@ def main() -> None:
     # A service manager's stop is as orderly as Ctrl-C, which a script's background job would ignore.
     for stop in signal.SIGTERM, signal.SIGINT:
         signal.signal(stop, signal.default_int_handler)
+    # The libraries make a million long-lived objects, which the collector would walk again and again.
+    gc.set_threshold(100_000)
     try:
         app()
     except Exception as error:
         from oncoflow.pipeline.failures import cause_of
 
         sys.exit(f"Error: {cause_of(error, Path('.oncoflow', 'logs', 'command.log'))}")
+    finally:
+        gc.freeze()

@@ -1,5 +1,7 @@
 """Running jobs side by side. Each job gets one thread, so its result does not depend on where it runs."""
 
+import atexit
+import gc
 import multiprocessing
 import os
 import signal
@@ -51,6 +53,8 @@ def worker_processes(count: int | None = None) -> Iterator[Workers]:
 
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A worker holds nothing that needs closing, and tearing down torch takes a second.
+    atexit.register(gc.freeze)
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
     threading.Thread(target=_exit_with_parent, daemon=True).start()

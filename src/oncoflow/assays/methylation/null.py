@@ -10,8 +10,12 @@ from oncoflow.assays.methylation.groups import TwoGroups
 
 _NULL_VALUES = 20_000_000
 _NULL_SIZES = (80_000, 200_000)
+# Thousands of samples leave the score close to normal, and would fill gigabytes with shuffled copies.
+_MOST_NULL_VALUES = 120_000_000
 _SHUFFLES = 1000
 _MOST_SHUFFLES = 5000
+# Each shuffle must take enough neighbours to hold a region.
+_NARROWEST = 80
 # A small group can miss a probe's rare high values by chance, so skewed probes have the heavier null.
 _STRATA = np.array([0, 0.85, 0.96, 1])
 _LEAST_EXCEEDANCES = 20
@@ -25,8 +29,8 @@ def shuffled_copies(groups: TwoGroups, betas: np.ndarray, seed: int) -> tuple[np
     Probes are correlated, so many shuffles of a few probes each say more than a few shuffles of all.
     """
     samples, probes = betas.shape
-    size = np.clip(_NULL_VALUES // samples, *_NULL_SIZES)
-    width = min(probes, size // _SHUFFLES)
+    size = min(np.clip(_NULL_VALUES // samples, *_NULL_SIZES), _MOST_NULL_VALUES // samples)
+    width = min(probes, max(size // _SHUFFLES, _NARROWEST))
     looped = np.hstack([betas, betas[:, :width]])
     starts = np.arange(min(size // width, _MOST_SHUFFLES)) * width % probes
     rng = np.random.default_rng(seed)
