@@ -50,14 +50,8 @@ def _side_by_side(kind: str, write: Callable[[Path], dict], size: str, *, trials
         theirs = measure(lambda: printed.append(site.call("-m", "benchmarks.usual", program="python")))
         auc = site.result(kind, "leaderboard.csv").loc[0, "auc"]
     peer = f"the usual way (best AUC {float(re.search(r'best AUC (.+)', printed[0])[1]):.3f})"
-    return Ratio(
-        f"`oncoflow run`, {kind} study (best AUC {auc:.3f})",
-        f"{size}, {trials} trials",
-        peer,
-        ours,
-        theirs,
-        5,
-    )
+    job = f"`oncoflow run`, {kind} study (best AUC {auc:.3f})"
+    return Ratio(job, f"{size}, {trials} trials", peer, ours, theirs, 5)
 
 
 def _describe_job(site: Site, name: str, study: dict, trials: int) -> None:
