@@ -12,6 +12,8 @@ from pathlib import Path
 import psutil
 
 from oncoflow.evaluation.workers import run_job
+from oncoflow.study import Study
+from oncoflow.tables import read_yaml
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,12 @@ def real_data() -> Path:
     if "ONCOFLOW_DATA" not in os.environ:
         raise SystemExit("Set ONCOFLOW_DATA to the folder of real cohorts.")
     return Path(os.environ["ONCOFLOW_DATA"]).resolve()
+
+
+def example_study(file: str, name: str) -> Study:
+    """A study of examples/, with its paths leading to the real cohorts."""
+    given = read_yaml(Path(__file__).parents[1] / "examples" / f"{file}.yaml")["studies"][name]
+    return Study.checked(given, where=file).with_paths(lambda _, path: real_data() / path.relative_to("data"))
 
 
 def measure(job: Callable[[], object], *, repeats: int = 1) -> Cost:

@@ -19,7 +19,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from benchmarks.harness import Ratio, measure, real_data
+from benchmarks.harness import Ratio, example_study, measure
 from oncoflow import read_layer
 from oncoflow.assays.isomir.features import IsomirFeatures
 from oncoflow.assays.isomir.isoform_types import FOUR_TYPES
@@ -30,7 +30,7 @@ from oncoflow.models.cnn import CNN
 from oncoflow.models.cnn_layout import table_cells
 from oncoflow.notices import collect_notices
 from oncoflow.study import Study
-from oncoflow.tables import read_yaml, unpacked
+from oncoflow.tables import unpacked
 
 # Given a trial, training features, labels and patients: a function from features to probabilities.
 Fit = Callable[[Any, pd.DataFrame, np.ndarray, np.ndarray], Callable[[pd.DataFrame], np.ndarray]]
@@ -40,14 +40,7 @@ def run(large: bool, seed: int) -> Iterator[Ratio]:
     with ExitStack() as stack, collect_notices():
         folder = Path(stack.enter_context(TemporaryDirectory()))
         if large and "ONCOFLOW_DATA" in os.environ:
-            (folder / "data").symlink_to(real_data())
-            examples = Path(__file__).parents[2] / "examples"
-            files, cohort = (
-                Study.checked(read_yaml(examples / f"{name}.yaml")["studies"][name], where=name).within(
-                    folder
-                )
-                for name in ("hnsc_isoforms", "kidney_6class")
-            )
+            files, cohort = (example_study(name, name) for name in ("hnsc_isoforms", "kidney_6class"))
             names = "HNSC", "kidney"
         else:
             samples, mirnas = (569, 1000) if large else (120, 100)

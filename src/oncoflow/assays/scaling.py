@@ -24,8 +24,10 @@ class Scaler(BaseEstimator):
         values = features.to_numpy(dtype=float)
         seen = np.isfinite(values)
         count = np.maximum(seen.sum(axis=0), 1)
-        self.centre_ = np.where(seen, values, 0).sum(axis=0) / count
-        spread = np.sqrt((np.where(seen, values - self.centre_, 0) ** 2).sum(axis=0) / count)
+        departures = np.where(seen, values, 0)
+        self.centre_ = departures.sum(axis=0) / count
+        np.subtract(departures, self.centre_, out=departures, where=seen)
+        spread = np.sqrt(np.einsum("ij,ij->j", departures, departures) / count)
         varies = spread > 1e-12 * np.abs(self.centre_)
         # A feature that never varied in training says nothing about a new sample.
         self.weight_ = np.zeros_like(spread)
@@ -35,6 +37,7 @@ class Scaler(BaseEstimator):
         return self
 
     def transform(self, features: pd.DataFrame) -> pd.DataFrame:
-        centred = features.to_numpy(dtype=float) - self.centre_
-        scaled = np.where(np.isfinite(centred), centred, 0) * self.weight_
+        scaled = features.to_numpy(dtype=float) - self.centre_
+        scaled[~np.isfinite(scaled)] = 0
+        scaled *= self.weight_
         return pd.DataFrame(scaled, index=features.index, columns=features.columns)

@@ -7,6 +7,7 @@ from scipy import stats
 from oncoflow.cohort import Design
 
 SIGNIFICANT_Q = 0.05
+_BLOCK_VALUES = 500_000
 
 
 def q_values(p_values: np.ndarray) -> np.ndarray:
@@ -24,12 +25,17 @@ def class_differences(features: pd.DataFrame, design: Design) -> pd.DataFrame:
     Two classes give the positive one against the other. More give each feature's strongest class
     against the rest, Bonferroni-corrected. A patient's samples of one class count once, as their mean.
     """
-    per_patient = features.groupby([design.labels, design.patients], observed=True).mean()
-    labels, values = per_patient.index.get_level_values(0), per_patient.to_numpy(dtype=float)
     contrasts = design.classes[-1:] if len(design.classes) == 2 else design.classes
-    tests = [_welch(values[labels == name], values[labels != name]) for name in contrasts]
-    effects, t_values, p_values = (np.array(part) for part in zip(*tests, strict=True))
-    strongest = np.nan_to_num(np.abs(t_values)).argmax(axis=0), np.arange(values.shape[1])
+    # A block of features at a time, so that the many passes over it stay in the processor's cache.
+    width = max(_BLOCK_VALUES // len(features), 64)
+    keys = design.labels.groupby([design.labels, design.patients], observed=True).ngroup().to_numpy()
+    labels = design.labels.groupby(keys).first().to_numpy()
+    cells, tests = features.to_numpy(dtype=float), []
+    for start in range(0, max(cells.shape[1], 1), width):
+        means = pd.DataFrame(cells[:, start : start + width]).groupby(keys).mean().to_numpy()
+        tests.append([_welch(means[labels == name], means[labels != name]) for name in contrasts])
+    effects, t_values, p_values = np.concatenate(tests, axis=2).swapaxes(0, 1)
+    strongest = np.nan_to_num(np.abs(t_values)).argmax(axis=0), np.arange(cells.shape[1])
     p_value = np.minimum(p_values[strongest] * len(contrasts), 1)
     q_value = q_values(p_value)
     columns = {

@@ -25,17 +25,19 @@ class Logistic(Classifier):
 
     def _fit(self, values: np.ndarray, codes: np.ndarray, patients: np.ndarray) -> None:
         centre = values.mean(axis=0)
-        centred = values - centre
+        # With room for the intercept's column, which saves a second copy.
+        design = np.empty((len(values), values.shape[1] + 1))
+        centred = np.subtract(values, centre, out=design[:, :-1])
         targets, weights = indicators(codes).T, self.C * balancing_weights(codes)
         if centred.shape[1] > 2 * len(centred):
             # The solution lies in the span of the samples, so a root of their Gram matrix stands for them.
             gram = centred @ centred.T
             gram[np.diag_indices_from(gram)] += 1e-10 * (gram.diagonal().max() or 1)
             root = np.linalg.cholesky(gram)
-            slopes, intercept = _minimise(root, targets, weights)
+            slopes, intercept = _minimise(np.pad(root, [(0, 0), (0, 1)]), targets, weights)
             self.coef_ = linalg.solve_triangular(root, slopes.T, lower=True, trans="T").T @ centred
         else:
-            self.coef_, intercept = _minimise(centred, targets, weights)
+            self.coef_, intercept = _minimise(design, targets, weights)
         self.intercept_ = intercept - self.coef_ @ centre
         spread = np.sqrt(np.einsum("ij,ij->j", centred, centred))
         self.feature_importances_ = shares(np.linalg.norm(self.coef_, axis=0) * spread)
@@ -44,11 +46,14 @@ class Logistic(Classifier):
         return graded_softmax(values @ self.coef_.T + self.intercept_)
 
 
-def _minimise(values: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Slopes and intercepts by Newton's method with backtracking. Targets are classes x samples."""
+def _minimise(design: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Slopes and intercepts by Newton's method with backtracking. Targets are classes x samples.
+
+    The last column of `design` is overwritten, to stand for the intercept.
+    """
     # The intercept's column is given a typical feature's size, which keeps the problem well conditioned.
-    unit = np.linalg.norm(values) / np.sqrt(values.size) or 1.0
-    design = np.column_stack([values, np.full(len(values), unit)])
+    values = design[:, :-1]
+    design[:, -1] = unit = np.sqrt(np.einsum("ij,ij->", values, values) / values.size) or 1.0
     penalised = np.append(np.ones(values.shape[1]), 0)
 
     def evaluate(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
