@@ -18,9 +18,8 @@ STUDIES = [("lihc", "lihc"), ("kidney_4class", "kidney_4class"), ("rcc_urine", "
 
 
 def main(seed: int) -> None:
-    print(
-        "| Study | Candidates | Mean AUC | Lowest | Highest | Intervals above 0.5 |\n|---|---|---|---|---|---|"
-    )
+    print("| Study | Candidates | Mean AUC | Lowest | Highest | Intervals above 0.5 |")
+    print("|---" * 6 + "|")
     with TemporaryDirectory() as folder, worker_processes() as workers:
         for file, name in STUDIES:
             study = example_study(file, name)

@@ -41,7 +41,6 @@ def make_folds(
     With four to six folds, a fold's inner parts are the other outer folds. The fit that leaves out
     folds i and j then serves both, and the outer fits serve the final fold: 16 fits instead of 31.
     """
-    _require_enough_patients(design, evaluation)
     groups = design.patients
     if batches is not None and evaluation.group_by != "patient":
         groups = _batch_groups(design, batches.loc[design.samples])
@@ -97,7 +96,7 @@ def _batch_groups(design: Design, batches: pd.Series) -> pd.Series:
     return pd.Series(merged[batch], index=design.samples)
 
 
-def _require_enough_patients(design: Design, evaluation: Evaluation) -> None:
+def require_enough_patients(design: Design, evaluation: Evaluation) -> None:
     patients = design.patients.groupby(design.labels, observed=False).nunique()
     rarest, count = str(patients.idxmin()), int(patients.min())
     found = f"Class {rarest!r} has {count} training patient{'' if count == 1 else 's'}"

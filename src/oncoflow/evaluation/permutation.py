@@ -1,6 +1,5 @@
 """Labels shuffled under the null, and the p value that refits on them give."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,19 +9,14 @@ from oncoflow.cohort import Design
 
 
 def permuted_labels(design: Design, rng: np.random.Generator) -> pd.Series:
-    """Labels shuffled in a way that keeps the structure of patients.
+    """Labels shuffled among units, a unit being a patient's samples of one class.
 
-    Patients with equally many samples swap their whole sets of labels, and each patient's labels are
-    then shuffled among their own samples, which is what breaks up tumour-normal pairs.
+    Replicates move together, so they cannot narrow the null. Pairs are broken up: were they kept, normal
+    labels would stay with the patients who gave a normal sample, and with half of the real normals.
     """
-    by_size = defaultdict(list)
-    for rows in design.patients.groupby(design.patients).indices.values():
-        by_size[len(rows)].append(rows)
-    source = np.arange(len(design.labels))
-    for patients in by_size.values():
-        blocks = np.array(patients)
-        source[blocks] = rng.permuted(rng.permutation(blocks), axis=1)
-    return design.labels.iloc[source].set_axis(design.samples)
+    units = design.labels.groupby([design.patients, design.labels], observed=True).ngroup().to_numpy()
+    first_rows = np.unique(units, return_index=True)[1]
+    return design.labels.iloc[rng.permutation(first_rows)[units]].set_axis(design.samples)
 
 
 def p_value(observed: float, permuted: Sequence[float]) -> float:

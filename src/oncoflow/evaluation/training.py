@@ -13,7 +13,7 @@ import pandas as pd
 from oncoflow.cohort import Cohort
 from oncoflow.errors import InputError
 from oncoflow.evaluation.fits import Fitter, build_estimator, remembered
-from oncoflow.evaluation.folds import FEWEST_PATIENTS, Fold, make_folds
+from oncoflow.evaluation.folds import FEWEST_PATIENTS, Fold, make_folds, require_enough_patients
 from oncoflow.evaluation.leaderboard import best_auc, summarise
 from oncoflow.evaluation.nested import cross_validate, fit_features
 from oncoflow.evaluation.permutation import permuted_labels
@@ -45,6 +45,7 @@ def evaluate_study(
 def study_folds(study: Study, cohort: Cohort, seed: int) -> list[Fold]:
     """The study's folds. Refuses wrong model options and thin layers, before any work is done."""
     design = cohort.design.of(cohort.training)
+    require_enough_patients(design, study.evaluation)
     folds = make_folds(design, study.evaluation, seed=seed, batches=cohort.batches, held_out=cohort.held_out)
     for model, options in study.model_options.items():
         build_estimator(model, options, seed)

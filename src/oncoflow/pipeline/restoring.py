@@ -1,6 +1,5 @@
 """A new workspace with a past run's exact data and parameters."""
 
-import logging
 from contextlib import chdir, suppress
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from dvc.utils.serialize import dump_yaml
 from oncoflow.errors import InputError, some
 from oncoflow.files import file_hash
 from oncoflow.pipeline.plan import stored_name
+from oncoflow.pipeline.runner import quieten_dvc
 from oncoflow.pipeline.workspace import Workspace
 from oncoflow.study import Study
 from oncoflow.tracking.registry import recipe_of
@@ -42,7 +42,7 @@ def restore(source: Workspace, run_id: str, folder: Path) -> tuple[str, str]:
 
 
 def _fetch(source: Workspace, target: Workspace, hashes: dict[str, str]) -> None:
-    logging.getLogger("dvc").setLevel(logging.CRITICAL)
+    quieten_dvc()
     with Repo(str(source.root)) as repo:
         # A DVC cache is laid out like a remote, so it can be pulled from.
         remotes = [{"url": repo.cache.local_cache_dir}]

@@ -87,10 +87,16 @@ def push(workspace: Workspace, stages: Sequence[str]) -> None:
             repo.push(list(stages))
 
 
+def quieten_dvc() -> None:
+    """Its progress bars follow these loggers, and would tear ours."""
+    for name in ("dvc", "dvc_data", "dvc_objects"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+
+
 @contextmanager
 def _repo(workspace: Workspace) -> Iterator[Repo]:
     dvc.stage.run.cmd_run = _launch
-    logging.getLogger("dvc").setLevel(logging.CRITICAL)
+    quieten_dvc()
     try:
         with _dvc_turn, Repo(str(workspace.root), _wait_for_lock=True) as repo:
             yield repo
