@@ -40,7 +40,9 @@ def keep_up(
             mlflow = stack.enter_context(servers.started(workspace, "mlflow", module, port=port, env=env))
         if prefect:
             servers.wait_for_prefect(workspace, prefect)
-        env = {"PREFECT_API_URL": api}
+        # Prefect's runner makes a folder of a fixed name there, which in /tmp would lock out other users.
+        (scratch := workspace.private / "tmp").mkdir(exist_ok=True)
+        env = {"PREFECT_API_URL": api, "TMPDIR": str(scratch)}
         runner = stack.enter_context(
             servers.started(workspace, "schedules", ["oncoflow.flows.schedules"], env=env)
         )
