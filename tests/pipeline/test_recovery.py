@@ -22,6 +22,10 @@ def test_a_moved_workspace_scores_and_restores_from_cache_and_remote(site, tmp_p
     old, old_data = site.result("one", "leaderboard.csv"), (site.root / "data/a.csv").read_bytes()
     site.call(*PREDICT, "--version", 1)
     before = pd.read_csv(site.root / "scored.csv")
+    (pd.read_csv(site.root / "data/a.csv", index_col=0) + 1).to_csv(site.root / "shifted.csv")
+    shifted = site.call("predict", "one", "--layer=a=shifted.csv", "--output=other.csv", "--version=1")
+    assert "This batch is shifted from the training cohort" in shifted
+    assert before.loc[0, "batch_drift"] < 0.2
 
     moved = site.moved_to(tmp_path / "Études à 100% #1")
     moved.call(*PREDICT, "--version", 1)

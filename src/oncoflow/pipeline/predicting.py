@@ -19,6 +19,9 @@ from oncoflow.tracking.store import Store
 
 # A file that changed more recently may still be arriving.
 _SETTLE_SECONDS = 5
+_LARGE_DRIFT = 0.5
+# Fewer samples cannot tell a batch effect from a few unusual patients.
+_FEWEST_FOR_DRIFT = 10
 
 
 @dataclass(frozen=True)
@@ -52,15 +55,22 @@ def predict(
             classifier, paths, study_layers=training.data.tags["study_layers"].split(), file_sheet=file_sheet
         )
     lineage = {"model_version": int(version.version), "training_run": training.info.run_id}
-    scores = classifier.score_samples(layers).assign(**lineage)
+    drift = classifier.drift(layers)
+    worst_drift = max(drift.values(), default=float("nan"))
+    scores = classifier.score_samples(layers).assign(batch_drift=worst_drift, **lineage)
     scored = scores.dropna(subset="predicted")
+    if worst_drift > _LARGE_DRIFT and len(scored) >= _FEWEST_FOR_DRIFT:
+        notices.append(
+            f"This batch is shifted from the training cohort by {worst_drift:.1f} SD a feature. "
+            "The ranking of its samples may hold, but distrust the probabilities and the predicted classes."
+        )
     metrics = {
         "samples": len(scores),
         "not_scored": len(scores) - len(scored),
         "flagged": int((scored["status"] != "ok").sum()),
         "coverage": scores["coverage"].mean(),
         "novelty": scored["novelty"].median() if len(scored) else float("nan"),
-        **{f"drift.{view}": shift for view, shift in classifier.drift(layers).items()},
+        **{f"drift.{view}": shift for view, shift in drift.items()},
         **{f"share.{name}": (scored["predicted"] == name).mean() for name in classifier.classes},
     }
     inputs = {f"{name}.path": path for name, path in paths.items()}
