@@ -76,7 +76,7 @@ def _read(classifier: CohortClassifier, name: str, path: Path, file_sheet: Path 
 
 
 def _read_with(layer: StoredLayer, path: Path, **layout: Any) -> pd.DataFrame:
-    options = layer["options"] | layout | {"check_scale": False}
+    options: dict[str, Any] = layer["options"] | layout | {"check_scale": False}
     with TemporaryDirectory() as scratch:
         for key, (name, content) in layer["files"].items():
             options[key] = Path(scratch, Path(name).name)
