@@ -21,4 +21,4 @@ def suggestion(wrong: str, known: Iterable[str]) -> str:
     nearest = get_close_matches(wrong.casefold(), by_folded, n=1)
     if nearest:
         return f"Did you mean {by_folded[nearest[0]]!r}?"
-    return f"Choose from {some(by_folded.values(), limit=15)}."
+    return f"Choose from {some(by_folded.values(), limit=15)}." if by_folded else "There is nothing there."

@@ -66,6 +66,7 @@ def test_tcga_barcodes_give_the_patient(cohort_of):
     ("sheet", "samples", "message"),
     [
         ("id,labels\nb,ill\n", {}, "no column 'label'. Did you mean 'labels'"),
+        ('id,label,psa\nb,ill,"1,234"\nc,well,980\n', {"covariates": ["psa"]}, "decimals or thousands"),
         ("id,label\nb,ill\nb,well\n", {}, "id 'b' stands in rows that disagree"),
         ("id,label\nb,ill\nc,ill\n", {}, "the only class with data is 'ill'"),
         ("id,label\nb,ill\nc,well\n", {"positive": None}, "set samples.positive"),

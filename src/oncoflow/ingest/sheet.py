@@ -208,6 +208,12 @@ def _reasons_to_leave_out(samples: pd.DataFrame, settings: Samples) -> dict[str,
 def _covariate(cells: pd.Series, settings: Samples) -> pd.Series:
     numbers = pd.to_numeric(cells.astype("string").str.replace(",", "."), errors="coerce").astype(float)
     words = cells[cells.notna() & numbers.isna()]
+    commas = cells[numbers.notna()].astype("string").loc[lambda text: text.str.contains(",")]
+    if len(commas) and commas.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
+        raise InputError(
+            f"{settings.path}, column {cells.name!r}: in {commas.iloc[0]!r} the comma may mark decimals or "
+            "thousands. Write a decimal point, and no thousands separator."
+        )
     if words.empty:
         return numbers
     # A few words among many different numbers are typing slips, not categories.

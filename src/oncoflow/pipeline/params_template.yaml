@@ -22,4 +22,3 @@
 #     tuning: {trials: 20}             # 0 takes each model's defaults
 #     schedule: "0 2 * * 1"            # with `oncoflow up`
 seed: 0
-studies:
