@@ -57,7 +57,8 @@ def measure(job: Callable[[], object], *, repeats: int = 1) -> Cost:
 
     def watch() -> None:
         nonlocal peak
-        while not finished.wait(0.1 if time.perf_counter() - began < 10 else 1):
+        # Reading the sizes of large processes is slow, and may take only 1% of a core from the job.
+        while not finished.wait(max(0.1, 100 * time.thread_time() - (time.perf_counter() - began))):
             peak = max(peak, _memory())
 
     watcher = threading.Thread(target=watch)

@@ -12,7 +12,8 @@ from prefect.cache_policies import NO_CACHE
 from oncoflow.errors import InputError
 from oncoflow.evaluation.workers import Job, Workers, run_job, worker_processes
 from oncoflow.pipeline.servers import LOOPBACK
-from oncoflow.study import Compute
+from oncoflow.pipeline.stages import worker_imports
+from oncoflow.study import Params
 
 
 @task(name="job", cache_policy=NO_CACHE)
@@ -22,9 +23,10 @@ def job_on_dask(job: bytes) -> bytes:
 
 
 @contextmanager
-def open_workers(compute: Compute) -> Iterator[Workers]:
+def open_workers(params: Params) -> Iterator[Workers]:
+    compute = params.compute
     if compute.dask is None:
-        with worker_processes(compute.workers) as workers:
+        with worker_processes(compute.workers, modules=worker_imports(params)) as workers:
             yield workers
         return
 

@@ -34,7 +34,7 @@ def promote_study(folder: str, study: str, version: int | None = None, force: bo
     """Put the challenger, or the given version, before the gates."""
     workspace = Workspace.at(folder)
     workspace.enter()
-    with workspace.locked(), open_workers(workspace.params([study]).compute) as workers:
+    with workspace.locked(), open_workers(workspace.params([study])) as workers:
         graph = runner.stage_graph(workspace, [study])
         todays_data = {
             stage: earlier for stage, earlier in graph.items() if stage.startswith(("plan@", "ingest@"))

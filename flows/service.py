@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 from oncoflow.errors import InputError
 from oncoflow.pipeline import servers
+from oncoflow.pipeline.prefect_server import prefect_server, wait_for_prefect
 from oncoflow.pipeline.workspace import Workspace
 
 
@@ -28,7 +29,7 @@ def keep_up(
         prefect = mlflow = None
         if not api:
             port = servers.claim_port(prefect_port, option="--prefect-port")
-            prefect = stack.enter_context(servers.prefect_server(workspace, port, lasting=True))
+            prefect = stack.enter_context(prefect_server(workspace, port, lasting=True))
             api = f"{prefect.url}/api"
         if not store.is_server:
             port = servers.claim_port(mlflow_port, option="--mlflow-port")
@@ -39,7 +40,7 @@ def keep_up(
             env["MLFLOW_ARTIFACTS_DESTINATION"] = str(store.artifacts)
             mlflow = stack.enter_context(servers.started(workspace, "mlflow", module, port=port, env=env))
         if prefect:
-            servers.wait_for_prefect(workspace, prefect)
+            wait_for_prefect(workspace, prefect)
         # Prefect's runner makes a folder of a fixed name there, which in /tmp would lock out other users.
         (scratch := workspace.private / "tmp").mkdir(exist_ok=True)
         env = {"PREFECT_API_URL": api, "TMPDIR": str(scratch)}

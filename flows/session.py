@@ -6,30 +6,36 @@ Prefect reads its settings on import, so nothing here imports it early.
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from importlib import import_module
 
 from oncoflow.errors import InputError
-from oncoflow.pipeline.servers import claim_port, prefect_server, running_servers, wait_for_prefect
+from oncoflow.pipeline.prefect_server import prefect_server, wait_for_prefect
+from oncoflow.pipeline.servers import claim_port, running_servers
 from oncoflow.pipeline.workspace import Workspace
 
 
 @contextmanager
-def session(workspace: Workspace, *, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
-    """Flows in this block use PREFECT_API_URL, else the server of `oncoflow up`, else a temporary one."""
+def session(
+    workspace: Workspace,
+    *,
+    on_wait: Callable[[], None] = lambda: None,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> Iterator[None]:
+    """Flows in this block use PREFECT_API_URL, else the server of `oncoflow up`, else a temporary one.
+
+    `meanwhile` is called while a temporary server starts, which keeps only one core busy.
+    """
     workspace.enter()
     with workspace.locked(on_wait), ExitStack() as stack:
         api, server = os.environ.get("PREFECT_API_URL") or running_servers(workspace).get("prefect"), None
         if not api:
             server = stack.enter_context(prefect_server(workspace, claim_port(0), lasting=False))
             api = f"{server.url}/api"
+            meanwhile()
         # Imported while the server starts.
         from prefect import tags
         from prefect.settings import PREFECT_API_URL, temporary_settings
 
         if server:
-            # Nearly every flow needs these, and the server keeps only one core busy.
-            import_module("oncoflow.pipeline.fitting")
-            import_module("oncoflow.tracking.store").Store(workspace.mlruns)
             wait_for_prefect(workspace, server)
         stack.enter_context(temporary_settings({PREFECT_API_URL: api}))
         stack.callback(_flush)

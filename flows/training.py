@@ -30,7 +30,7 @@ def run_studies(folder: str, studies: list[str] | None = None, unattended: bool 
     with workspace.locked():
         params = workspace.params(studies)
         graph = runner.stage_graph(workspace, list(params.studies))
-        with open_workers(params.compute) as workers:
+        with open_workers(params) as workers:
             failures = run_stages(workspace, graph, workers)
             failed = studies_in(list(failures))
             # A stage that several studies share, added by the user, stops them all.

@@ -16,18 +16,15 @@ import pandas as pd
 import torch
 from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedGroupKFold
-from torch import nn
-from torch.utils.data import DataLoader, TensorDataset
 
 from benchmarks.harness import Ratio, example_study, measure
+from benchmarks.usual.cnn import usual_cnn
+from benchmarks.usual.isoforms import pandas_loop
 from oncoflow import read_layer
 from oncoflow.assays.isomir.features import IsomirFeatures
-from oncoflow.assays.isomir.isoform_types import FOUR_TYPES
-from oncoflow.assays.isomir.mirbase import read_mirbase
 from oncoflow.assays.isomir.simulate import write_cohort
 from oncoflow.ingest.join import read_cohort
 from oncoflow.models.cnn import CNN
-from oncoflow.models.cnn_layout import table_cells
 from oncoflow.notices import collect_notices
 from oncoflow.study import Study
 from oncoflow.tables import unpacked
@@ -69,25 +66,6 @@ def _loading(folder: Path, sheet: Path, annotation: Path, name: str) -> Ratio:
     expected = tables["theirs"]
     np.testing.assert_array_equal(tables["ours"].loc[expected.index, expected.columns], expected)
     return Ratio("Load GDC isoform files", f"{len(expected)} files, {name}", "pandas loop", *costs, target=3)
-
-
-def pandas_loop(folder: Path, sheet: Path, annotation: Path) -> pd.DataFrame:
-    loci = read_mirbase(annotation).loci
-    samples = pd.read_csv(sheet, sep="\t", index_col="File Name")["Sample ID"]
-    columns = {}
-    for path in folder.rglob("*.isoforms.quantification.txt"):
-        rows = pd.read_csv(
-            path, sep="\t", usecols=["miRNA_ID", "isoform_coords", "read_count", "miRNA_region"]
-        )
-        rows[["first", "stop"]] = rows["isoform_coords"].str.extract(r":(\d+)-(\d+):").astype(int)
-        rows["accession"] = rows["miRNA_region"].str.removeprefix("mature,")
-        rows = rows.merge(loci, left_on=["miRNA_ID", "accession"], right_on=["hairpin", "accession"])
-        rows = rows[(rows["first"] - rows["start"]).abs() <= 30]
-        left, right = rows["first"] != rows["start"], rows["stop"] - 1 != rows["end"]
-        kind = np.where(rows["strand"] == "+", left + 2 * right, right + 2 * left)
-        cells = rows["name"] + "|" + np.array(FOUR_TYPES, dtype=object)[kind]
-        columns[samples[path.name]] = rows["read_count"].groupby(cells).sum()
-    return pd.DataFrame(columns).fillna(0).T
 
 
 def _tuning(study: Study, name: str, seed: int, *, trials: int) -> Ratio:
@@ -139,47 +117,3 @@ def _tuning(study: Study, name: str, seed: int, *, trials: int) -> Ratio:
         *costs,
         target=3,
     )
-
-
-def usual_cnn(
-    trial: Any, features: pd.DataFrame, labels: np.ndarray, patients: np.ndarray
-) -> Callable[[pd.DataFrame], np.ndarray]:
-    """Convolution, ReLU, dropout and a dense layer; AdamW on batches of 32, stopped early."""
-    cells = table_cells(features.columns.to_numpy(), features.shape[1])
-
-    def tensor(frame: pd.DataFrame) -> torch.Tensor:
-        return torch.tensor(frame.to_numpy()[:, cells.T], dtype=torch.float32)
-
-    channels, height = (
-        trial.suggest_categorical("channels", [4, 8]),
-        trial.suggest_categorical("height", [3, 5]),
-    )
-    network = nn.Sequential(
-        nn.Conv1d(cells.shape[1], channels, height, padding="same"),
-        nn.ReLU(),
-        nn.Flatten(),
-        nn.Dropout(trial.suggest_float("dropout", 0.1, 0.5)),
-        nn.Linear(channels * len(cells), labels.max() + 1),
-    )
-    optimiser = torch.optim.AdamW(network.parameters(), lr=trial.suggest_float("rate", 3e-4, 3e-3, log=True))
-    loss = nn.CrossEntropyLoss(weight=torch.tensor(1 / np.bincount(labels), dtype=torch.float32))
-    inputs, targets = tensor(features), torch.tensor(labels, dtype=torch.long)
-    seen, unseen = next(StratifiedGroupKFold(5).split(labels, labels, patients))
-    batches = DataLoader(TensorDataset(inputs[seen], targets[seen]), batch_size=32, shuffle=True)
-    least, best_epoch, best = np.inf, 0, {}
-    for epoch in range(100):
-        network.train()
-        for batch, truth in batches:
-            optimiser.zero_grad()
-            loss(network(batch), truth).backward()
-            optimiser.step()
-        network.eval()
-        with torch.no_grad():
-            held_out = float(loss(network(inputs[unseen]), targets[unseen]))
-        if held_out < least:
-            least, best_epoch = held_out, epoch
-            best = {key: value.clone() for key, value in network.state_dict().items()}
-        elif epoch - best_epoch >= 10:
-            break
-    network.load_state_dict(best)
-    return lambda frame: network(tensor(frame)).detach().double().softmax(dim=1).numpy()

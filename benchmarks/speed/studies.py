@@ -16,9 +16,11 @@ import pandas as pd
 
 from benchmarks.harness import Ratio, measure
 from oncoflow.assays.isomir.simulate import write_cohort
-from oncoflow.models.catalogue import model_named
+from oncoflow.evaluation.fits import build_estimator
 from oncoflow.pipeline.workspace import DEMO_KINDS
 from tests.workspaces import Site, clean_environment
+
+_SIZES = ("n_estimators", "max_epochs", "estimator__max_epochs")
 
 
 def run(large: bool, seed: int) -> Iterator[Ratio]:
@@ -58,8 +60,9 @@ def _describe_job(site: Site, name: str, study: dict, trials: int) -> None:
     folds = site.result(name).drop_duplicates("sample").set_index("sample")[["label", "fold"]]
     patients = pd.read_parquet(site.root / "stages" / name / "cohort" / "samples.parquet")["patient"]
     folds.join(patients).to_csv(site.root / "folds.csv")
-    models = dict.fromkeys(["logistic", *study["models"]])
-    members = {model: model_named(model).build(0).get_params().get("n_estimators") for model in models}
-    (site.root / "job.json").write_text(
-        json.dumps({"layers": study["layers"], "members": members, "trials": trials})
-    )
+    sizes = {}
+    for model in ["logistic", *study["models"]]:
+        settings = build_estimator(model, study.get("model_options", {}).get(model, {}), 0).get_params()
+        sizes[model] = next((settings[key] for key in _SIZES if key in settings), None)
+    job = {"layers": study["layers"], "sizes": sizes, "trials": trials}
+    (site.root / "job.json").write_text(json.dumps(job))

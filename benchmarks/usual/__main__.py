@@ -25,7 +25,7 @@ def tuned(job: dict, model: str, steps: Any, table: pd.DataFrame, sheet: pd.Data
     labels = sheet["label"].to_numpy()
 
     def fitted(trial: Any, rows: Any) -> Any:
-        pipeline = make_pipeline(steps(), build(model, trial, job["members"][model]))
+        pipeline = make_pipeline(steps(), build(model, trial, job["sizes"][model]))
         return pipeline.fit(table.iloc[rows], labels[rows])
 
     def objective(trial: optuna.Trial) -> float:
@@ -49,7 +49,7 @@ def main() -> None:
     # The last training set is that of the model which is kept.
     trains = [sheet[sheet["fold"] != fold] for fold in [*folds, None]]
     for name, (table, steps) in feature_sets(job["layers"]).items():
-        for model in job["members"]:
+        for model in job["sizes"]:
             *outer, (final, settings) = Parallel(-1)(
                 delayed(tuned)(job, model, steps, table.loc[train.index], train) for train in trains
             )

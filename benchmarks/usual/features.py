@@ -13,6 +13,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from benchmarks.usual.isoforms import TYPES, pandas_loop
+
 # For each feature set: its table, and a function that makes its unfitted steps.
 FeatureSets = dict[str, tuple[pd.DataFrame, Callable[[], Any]]]
 
@@ -51,11 +53,11 @@ def _methylation(rna: dict, dna: dict) -> FeatureSets:
 
 
 def _isomir(layer: dict) -> FeatureSets:
-    from benchmarks.speed.isomir import pandas_loop
-
     counts = pandas_loop(Path(layer["path"]), Path(layer["file_sheet"]), Path(layer["annotation"]))
-    totals = (
-        counts.T.groupby(counts.columns.str.partition("|").get_level_values(0)).sum().T.add_suffix("|total")
+    mirnas = counts.columns.str.split("|").str[0]
+    totals = counts.T.groupby(mirnas).sum().T.add_suffix("|total")
+    counts = counts.reindex(
+        columns=[f"{name}|{kind}" for name in mirnas.unique() for kind in TYPES], fill_value=0
     )
     tables = {"totals": totals, "isoforms": counts.join(totals)}
     return {

@@ -1,4 +1,4 @@
-"""Each model from scikit-learn, pyswarms or torch, with as many members as oncoflow's has."""
+"""Each model from scikit-learn, pyswarms or torch, with as many members or epochs as oncoflow's has."""
 
 from typing import Any
 
@@ -66,12 +66,13 @@ class _SwarmBag(ClassifierMixin, BaseEstimator):
 class _CNN(ClassifierMixin, BaseEstimator):
     """One network, or with `tree` one for each halving of the classes."""
 
-    def __init__(self, settings: dict[str, Any], tree: bool) -> None:
+    def __init__(self, settings: dict[str, Any], tree: bool, max_epochs: int) -> None:
+        self.max_epochs = max_epochs
         self.settings = settings
         self.tree = tree
 
     def fit(self, features: pd.DataFrame, labels: np.ndarray) -> "_CNN":
-        from benchmarks.speed.isomir import usual_cnn
+        from benchmarks.usual.cnn import usual_cnn
 
         self.classes_, self.nodes_ = np.unique(labels), []
         pending = [self.classes_]
@@ -81,7 +82,8 @@ class _CNN(ClassifierMixin, BaseEstimator):
             rows = np.isin(labels, classes)
             side = np.argmax([np.isin(labels[rows], one) for one in sides], axis=0)
             trial = optuna.trial.FixedTrial(self.settings)
-            self.nodes_.append((sides, usual_cnn(trial, features[rows], side, np.arange(rows.sum()))))
+            predict = usual_cnn(trial, features[rows], side, np.arange(rows.sum()), self.max_epochs)
+            self.nodes_.append((sides, predict))
             pending += [one for one in sides if len(one) > 1]
         return self
 
@@ -93,7 +95,8 @@ class _CNN(ClassifierMixin, BaseEstimator):
         return probabilities
 
 
-def build(name: str, trial: Any, members: int | None) -> Any:
+def build(name: str, trial: Any, size: int | None) -> Any:
+    """`size` is a pool's members, or the most epochs of a network."""
     match name:
         case "logistic":
             return LogisticRegression(
@@ -105,24 +108,24 @@ def build(name: str, trial: Any, members: int | None) -> Any:
             )
         case "forest":
             leaf = trial.suggest_int("min_samples_leaf", 1, 5)
-            return RandomForestClassifier(members, min_samples_leaf=leaf, class_weight="balanced")
+            return RandomForestClassifier(size, min_samples_leaf=leaf, class_weight="balanced")
         case "boosting":
             depth = trial.suggest_int("max_depth", 2, 4)
             return GradientBoostingClassifier(
-                n_estimators=members, max_depth=depth, subsample=0.6, max_features="sqrt"
+                n_estimators=size, max_depth=depth, subsample=0.6, max_features="sqrt"
             )
         case "ct":
             return DecisionTreeClassifier(min_samples_leaf=trial.suggest_int("min_samples_leaf", 1, 10))
         case "plsda":
             return _PLSDA(trial.suggest_int("n_components", 1, 6))
         case "bag_ct" | "bag_plsda":
-            return BaggingClassifier(build(name.removeprefix("bag_"), trial, None), members, max_features=0.2)
+            return BaggingClassifier(build(name.removeprefix("bag_"), trial, None), size, max_features=0.2)
         case "psobag_ct" | "psobag_plsda":
-            return _SwarmBag(build(name.removeprefix("pso"), trial, members))
+            return _SwarmBag(build(name.removeprefix("pso"), trial, size))
     settings = {
         "channels": trial.suggest_categorical("channels", [4, 8]),
         "height": trial.suggest_categorical("height", [3, 5]),
         "dropout": trial.suggest_float("dropout", 0.1, 0.5),
         "rate": trial.suggest_float("rate", 3e-4, 3e-3, log=True),
     }
-    return _CNN(settings, tree=name == "cnn_tree")
+    return _CNN(settings, tree=name == "cnn_tree", max_epochs=size)

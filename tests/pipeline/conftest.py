@@ -1,6 +1,7 @@
 import pytest
 
-from oncoflow.pipeline.servers import claim_port, prefect_server, wait_for_prefect
+from oncoflow.pipeline.prefect_server import prefect_server, wait_for_prefect
+from oncoflow.pipeline.servers import claim_port
 from oncoflow.pipeline.workspace import Workspace
 from tests.workspaces import Site, clean_environment
 

@@ -15,6 +15,10 @@ Version = Annotated[int | None, typer.Option(min=1, help="Use this version of th
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
 
 
+def _import_mlflow() -> None:
+    import oncoflow.tracking.registry  # noqa: F401
+
+
 @app.command()
 def promote(
     study: StudyName,
@@ -29,7 +33,7 @@ def promote(
 
     workspace = here()
     workspace.params([study])
-    with session(workspace, on_wait=print_waiting):
+    with session(workspace, on_wait=print_waiting, meanwhile=_import_mlflow):
         from oncoflow.flows.promotion import promote_study
 
         ruling = promote_study(str(workspace.root), study, version, force)
@@ -49,7 +53,7 @@ def rollback(study: StudyName) -> None:
 
     workspace = here()
     workspace.params([study])
-    with session(workspace, on_wait=print_waiting):
+    with session(workspace, on_wait=print_waiting, meanwhile=_import_mlflow):
         from oncoflow.flows.promotion import roll_back_study
 
         deposed, restored = roll_back_study(str(workspace.root), study)

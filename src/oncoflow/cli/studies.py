@@ -88,10 +88,12 @@ def run(studies: StudyNames = None) -> None:
     """Train, evaluate and register. Repeats only what has changed."""
     from oncoflow.cli.printing import console, print_outcome, print_waiting, progress_bars
     from oncoflow.flows.session import session
+    from oncoflow.pipeline.stages import get_ready
 
     workspace = here()
-    names = list(workspace.params(studies).studies)
-    with progress_bars(names), session(workspace, on_wait=print_waiting):
+    params = workspace.params(studies)
+    names = list(params.studies)
+    with progress_bars(names), session(workspace, on_wait=print_waiting, meanwhile=lambda: get_ready(params)):
         from oncoflow.flows.training import StudiesFailed, run_studies
 
         try:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -58,9 +59,8 @@ def cross_validate(fitter: Fitter, folds: list[Fold], workers: Workers) -> Valid
     for model in study.models:
         families[model_named(model).tuned_as or model].append(model)
     # Neighbouring jobs differ in model or view, so two workers seldom start on a fit that they could share.
-    tasks = [
-        (fold, view, tuned) for fold in range(len(folds)) for view in study.views() for tuned in families
-    ]
+    # The final fold is the longest, so it goes first and leaves no worker idle at the end.
+    tasks = list(product(reversed(range(len(folds))), study.views(), families))
     jobs = [
         partial(_fit_family, fitter, folds[fold], view, tuned, families[tuned]) for fold, view, tuned in tasks
     ]

@@ -1,7 +1,5 @@
 """Running jobs side by side. Each job gets one thread, so its result does not depend on where it runs."""
 
-import atexit
-import gc
 import multiprocessing
 import os
 import signal
@@ -9,12 +7,12 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from functools import partial
+from multiprocessing import forkserver
 from typing import Any
 
 Job = Callable[[], Any]
 Workers = Callable[[Sequence[Job]], Iterable[Any]]
-"""Runs jobs, and gives their results in order."""
+"""Runs jobs, and gives their results in order. Other processes begin at once; this one when asked."""
 
 
 def run_job(job: Job) -> Any:
@@ -34,14 +32,28 @@ def in_this_process(jobs: Sequence[Job]) -> Iterable[Any]:
     return map(run_job, jobs)
 
 
+def warm_up(modules: Sequence[str]) -> None:
+    """Have modules imported, in the background and once, by the process from which workers are forked."""
+    multiprocessing.set_forkserver_preload(["oncoflow.evaluation.worker_template", *modules])
+    forkserver.ensure_running()
+
+
 @contextmanager
-def worker_processes(count: int | None = None) -> Iterator[Workers]:
-    """A pool of `count` processes, by default one for each core. They start with the first job."""
+def worker_processes(count: int | None = None, *, modules: Sequence[str] = ()) -> Iterator[Workers]:
+    """A pool of `count` processes, by default one for each core, that share these imported modules.
+
+    Nothing starts before the first call. One without jobs gives the workers a head start.
+    """
     from joblib import cpu_count
 
-    pool = ProcessPoolExecutor(count or cpu_count(), multiprocessing.get_context("spawn"), _start_worker)
+    pool = ProcessPoolExecutor(count or cpu_count(), multiprocessing.get_context("forkserver"), _start_worker)
+
+    def run(jobs: Sequence[Job]) -> Iterable[Any]:
+        warm_up(modules)
+        return pool.map(run_job, jobs)
+
     try:
-        yield partial(pool.map, run_job)
+        yield run
     except BaseException:
         # Waiting for a long fit would make Ctrl-C seem dead.
         for worker in multiprocessing.active_children():
@@ -53,10 +65,6 @@ def worker_processes(count: int | None = None) -> Iterator[Workers]:
 
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # A worker holds nothing that needs closing, and tearing down torch takes a second.
-    atexit.register(gc.freeze)
-    for library in ("OMP", "OPENBLAS", "MKL"):
-        os.environ[f"{library}_NUM_THREADS"] = "1"
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

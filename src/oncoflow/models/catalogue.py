@@ -26,6 +26,9 @@ MODELS = {
     "ensemble": "ensemble:ENSEMBLE",
 }
 
+# Slow imports that a model puts off until it trains. Workers share them if they are named here.
+TRAINED_BY = dict.fromkeys(["cnn", "cnn_tree"], "oncoflow.models.cnn_descent")
+
 
 def model_named(name: str) -> Model:
     return resolve_name(f"oncoflow.models.{MODELS[name]}")

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from pandas.api.types import infer_dtype
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import (
     assert_all_finite,
@@ -78,8 +79,9 @@ def _encoded(y: Any) -> tuple[np.ndarray, np.ndarray]:
     labels = column_or_1d(y, warn=True)
     if pd.isna(labels).any():
         raise InputError("y contains NaN. Leave out the samples that have no label.")
-    assert_all_finite(labels, input_name="y")
-    check_classification_targets(labels)
+    if infer_dtype(labels) not in ("string", "integer", "boolean"):
+        assert_all_finite(labels, input_name="y")
+        check_classification_targets(labels)
     classes, codes = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
         raise InputError(f"The labels hold only one class, {some(classes)}. A classifier needs two or more.")

@@ -28,10 +28,12 @@ from oncoflow.storage import stored
 if TYPE_CHECKING:
     from optuna import Trial
 
+    from oncoflow.models.cnn_network import Network
+
 # Some labels are wrong in any cohort. Allowing for that stops them from dominating a log loss.
 _DOUBT = 0.005
 _STOPPING_SHARE = 0.2
-_CHECK_EVERY = 5
+_FIRST_CHECK, _CHECK_EVERY = 10, 5
 _STEPS: dict[str, list[Any]] = {
     "channels": [4, 8],
     "kernel_rows": [2, 3, 5],
@@ -112,57 +114,76 @@ class IsomirCNN(Classifier):
         self.random_state = random_state
 
     def _fit(self, values: np.ndarray, codes: np.ndarray, patients: np.ndarray) -> None:
-        from oncoflow.models.cnn_network import Network, attributions, descend, on_device, plain_weights
+        from oncoflow.models.cnn_descent import descend
+        from oncoflow.models.cnn_network import Network, on_device
 
-        rng = generator(self.random_state)
+        rng, everyone = generator(self.random_state), np.ones(len(codes), dtype=bool)
         self.cells_ = table_cells(getattr(self, "feature_names_in_", None), values.shape[1])
-        table = values[:, self.cells_]
-        self.contrasts_ = contrast_matrices(table) if table.shape[2] > 1 else None
+        table = values.T[self.cells_]
+        self.contrasts_ = contrast_matrices(table) if table.shape[1] > 1 else None
         table = with_contrasts(table, self.contrasts_)
-        height = min(self.kernel_rows, self.max_rows, table.shape[1])
-        kernels = _first_kernels(rng, (self.channels, table.shape[2], height))
-        held_out = _stopping_samples(rng, codes, patients)
+        height = min(self.kernel_rows, self.max_rows, len(table))
+        kernels = _first_kernels(rng, (self.channels, table.shape[1], height))
         with on_device(self.device) as device:
 
             def network_for(training: np.ndarray) -> Network:
                 layout = lay_out(table, codes, training, max_rows=self.max_rows)
-                return Network(table, layout, kernels, self.conv_share, device)
+                return Network(layout, kernels, self.conv_share, device)
 
             self.n_epochs_ = self.max_epochs
-            if self.patience is not None and held_out.any():
-                epochs = descend(network_for(~held_out), codes, penalty=self.penalty)
-                self.n_epochs_ = self._stopping_epoch(epochs, codes, held_out)
-            network = network_for(np.ones(len(codes), dtype=bool))
-            next(islice(descend(network, codes, penalty=self.penalty), self.n_epochs_, None))
-            self.weights_ = plain_weights(network)
-            by_cell = attributions(network, codes, self.pairwise)
+            if self._can_stop_after(_FIRST_CHECK):
+                held_out = _stopping_samples(rng, codes, patients)
+                if held_out.any():
+                    self.n_epochs_ = self._stopping_epoch(network_for(~held_out), codes, held_out)
+            network = network_for(everyone)
+            next(islice(descend(network, penalty=self.penalty), self.n_epochs_, None))
+            self.weights_ = network.plain_weights()
+            margins = network.layout.unfolding.T @ self._margins()
+            by_cell = network.attributions(margins, class_weights(codes, everyone))
         # A contrast is credited to its own cell.
         by_cell = by_cell.reshape(len(self.classes_), -1, values.shape[1]).sum(axis=1)
         self.attributions_ = by_cell[:, np.argsort(self.cells_.ravel())]
         self.feature_importances_ = shares(self.attributions_.mean(axis=0).clip(0))
 
-    def _stopping_epoch(self, epochs: Any, codes: np.ndarray, held_out: np.ndarray) -> int:
+    def _can_stop_after(self, best_epoch: int) -> bool:
+        """Whether patience could still run out before the last check."""
+        last_check = (self.max_epochs - 1) // _CHECK_EVERY * _CHECK_EVERY
+        return self.patience is not None and best_epoch + self.patience <= last_check
+
+    def _stopping_epoch(self, network: Network, codes: np.ndarray, held_out: np.ndarray) -> int:
         """Where the balanced Brier score stops falling. Unlike a log loss, it shrugs off a wrong label."""
+        from oncoflow.models.cnn_descent import descend
+
         weights = class_weights(codes, held_out).sum(axis=0)[held_out]
         truth = np.eye(len(self.classes_))[codes[held_out]]
+        epochs = enumerate(descend(network, penalty=self.penalty))
         least, best = np.inf, 0
-        for epoch, scores in islice(enumerate(epochs), 2 * _CHECK_EVERY, self.max_epochs, _CHECK_EVERY):
-            loss = weights @ ((self._combined(scores[held_out]) - truth) ** 2).sum(axis=1)
+        for epoch, scores in islice(epochs, _FIRST_CHECK, self.max_epochs, _CHECK_EVERY):
+            loss = weights @ ((self._combined(network.by_sample(scores)[held_out]) - truth) ** 2).sum(axis=1)
             if loss < 0.999 * least:
                 least, best = loss, epoch
             elif epoch - best >= (self.patience or 0):
                 return epoch
+            if not self._can_stop_after(best):
+                break
         return self.max_epochs
+
+    def _margins(self) -> np.ndarray:
+        """Heads x classes: what each head adds to a class's margin over the others."""
+        members = np.eye(len(self.classes_))
+        first, second = pairs(len(members))
+        of_pairs = 4 * self.pairwise * (members[first] - members[second])
+        return np.vstack([(1 - self.pairwise) * (len(members) * members - 1), of_pairs])
 
     def _probabilities(self, values: np.ndarray) -> np.ndarray:
         weights = self.weights_
-        table = with_contrasts(values[:, self.cells_], self.contrasts_) - weights["centre"]
-        strip = table[:, weights["rows"]] * weights["row_scale"]
-        windows = sliding_window_view(strip, weights["kernels"].shape[2], axis=1)
-        maps = np.tensordot(windows, weights["kernels"], axes=([2, 3], [1, 2])) + weights["kernel_bias"]
-        activations = maps.clip(0).transpose(0, 2, 1).reshape(len(values), -1)
-        linear = table.reshape(len(values), -1) @ weights["skip"].T
-        return self._combined(linear + activations @ weights["readout"].T + weights["offsets"])
+        table = with_contrasts(values.T[self.cells_], self.contrasts_) - weights["centre"][..., None]
+        strip = table[weights["rows"]] * weights["row_scale"][..., None]
+        windows = sliding_window_view(strip, weights["kernels"].shape[2], axis=0)
+        maps = np.tensordot(weights["kernels"], windows, axes=([1, 2], [1, 3]))
+        activations = (maps + weights["kernel_bias"][:, None, None]).clip(0).reshape(-1, len(values))
+        scores = weights["skip"] @ table.reshape(-1, len(values)) + weights["readout"] @ activations
+        return self._combined(scores.T + weights["offsets"])
 
     def _combined(self, scores: np.ndarray) -> np.ndarray:
         """Probabilities from samples x heads. Pairs are coupled by p_i = 1 / sum_j (odds of j over i)."""

@@ -1,10 +1,10 @@
 """How far each study has come. The flows report here, and the command line listens."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from oncoflow.evaluation.workers import Job, Workers
+from oncoflow.evaluation.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,10 @@ def report(step: Step) -> None:
 def counted(workers: Workers, stage: str) -> Workers:
     """The same workers, reporting each job that ends."""
 
-    def run(jobs: Sequence[Job]) -> Iterator[Any]:
-        report(Step(stage, "running", 0, len(jobs)))
-        for done, result in enumerate(workers(jobs), start=1):
-            report(Step(stage, "running", done, len(jobs)))
+    def count(results: Iterable[Any], total: int) -> Iterator[Any]:
+        report(Step(stage, "running", 0, total))
+        for done, result in enumerate(results, start=1):
+            report(Step(stage, "running", done, total))
             yield result
 
-    return run
+    return lambda jobs: count(workers(jobs), len(jobs))

@@ -1,6 +1,5 @@
 """The evaluate stage: the tables and the report in results/, and the summary that MLflow is given."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,6 @@ from oncoflow.evaluation.leaderboard import Summary, summarise
 from oncoflow.evaluation.markers import layer_findings, marker_table
 from oncoflow.evaluation.permutation import p_value
 from oncoflow.evaluation.results import StudyResults
-from oncoflow.evaluation.workers import Workers
 from oncoflow.files import fingerprint, replacing, write_json
 from oncoflow.models.catalogue import model_named
 from oncoflow.models.contract import ModelFindings
@@ -28,11 +26,6 @@ from oncoflow.report import figure_svg, write_report
 from oncoflow.report.roc import roc_figure
 from oncoflow.study import View
 from oncoflow.tables import write_csv
-
-
-def evaluate_models(workspace: Workspace, name: str, workers: Workers) -> None:
-    # As a job it has one thread, so its files are the same to the byte wherever it runs.
-    list(workers([partial(write_results, workspace, name)]))
 
 
 def write_results(workspace: Workspace, name: str) -> None:

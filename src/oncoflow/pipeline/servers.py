@@ -49,7 +49,7 @@ class Server:
                     connection.close()
                     return
             connection.close()
-            time.sleep(0.05)
+            time.sleep(0.02)
         raise InputError(
             f"The {self.name} server did not answer in {_START_SECONDS} s. Its log is {self.log}."
         )
@@ -95,44 +95,6 @@ def started(
         ) as process,
     ):
         yield Server(name, process, log, port)
-
-
-@contextmanager
-def prefect_server(workspace: Workspace, port: int, *, lasting: bool) -> Iterator[Server]:
-    """The workspace's Prefect server, still starting. Only a lasting one has the UI and runs schedules."""
-    home = workspace.private / "prefect"
-    home.mkdir(exist_ok=True)
-    if not (home / "ready").exists():
-        # A database whose first migration was cut short never opens again.
-        for leftover in home.glob("prefect.db*"):
-            leftover.unlink()
-    address = ["--host", LOOPBACK, "--port", str(port)]
-    env = {"PREFECT_HOME": str(home), "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false"}
-    if lasting:
-        module = ["prefect", "server", "start", *address]
-        env |= {
-            "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui"),
-            "PREFECT_API_URL": f"http://{LOOPBACK}:{port}/api",
-        }
-    else:
-        module = [
-            "uvicorn",
-            "--factory",
-            "prefect.server.api.server:create_app",
-            "--log-level",
-            "error",
-            *address,
-        ]
-        env |= {"PREFECT_UI_ENABLED": "0", "PREFECT__SERVER_EPHEMERAL": "1", "PREFECT__SERVER_FINAL": "1"}
-    with started(
-        workspace, "prefect" if lasting else "prefect-temporary", module, port=port, env=env
-    ) as server:
-        yield server
-
-
-def wait_for_prefect(workspace: Workspace, server: Server) -> None:
-    server.wait_until_healthy("/api/health")
-    (workspace.private / "prefect" / "ready").touch()
 
 
 @contextmanager

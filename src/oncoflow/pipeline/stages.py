@@ -1,19 +1,24 @@
 """The stages of dvc.yaml. Each is imported when first needed, so a run with nothing to do stays quick."""
 
 import threading
+from collections.abc import Callable
+from functools import partial
 from pkgutil import resolve_name
 
-from oncoflow.evaluation.workers import Workers
+from oncoflow.evaluation.workers import Workers, warm_up
+from oncoflow.models.catalogue import TRAINED_BY
 from oncoflow.pipeline.workspace import Workspace
+from oncoflow.study import Params
 
 STAGES = {
     "plan": "plan:write_plans",
     "ingest": "fitting:ingest_study",
     "features": "fitting:call_markers",
     "train": "fitting:train_models",
-    "evaluate": "reporting:evaluate_models",
+    "evaluate": "stages:evaluate_models",
     "register": "registering:register_study",
 }
+_ALWAYS_RUN = ("plan", "register")
 _USE_WORKERS = ("features", "train", "evaluate")
 
 # Studies run in threads. Stages that work in this process take turns: their libraries are not safe to
@@ -21,10 +26,45 @@ _USE_WORKERS = ("features", "train", "evaluate")
 _turn = threading.Lock()
 
 
+def worker_imports(params: Params) -> list[str]:
+    models = {model for study in params.studies.values() for model in study.models}
+    return [
+        "oncoflow.pipeline.reporting",
+        "optuna",
+        *(TRAINED_BY[name] for name in models & TRAINED_BY.keys()),
+    ]
+
+
+def get_ready(params: Params) -> None:
+    """Do the imports that training needs, here and for the workers."""
+    if params.compute.dask is None:
+        warm_up(worker_imports(params))
+    _body("train")
+
+
 def run_stage(stage: str, workspace: Workspace, study: str, workers: Workers) -> None:
+    if stage not in _ALWAYS_RUN:
+        workers([])  # they do their imports while this process does its own
     with _turn:
-        body = resolve_name(f"oncoflow.pipeline.{STAGES[stage]}")
+        body = _body(stage)
         if stage not in _USE_WORKERS:
             body(workspace, study)
             return
     body(workspace, study, workers)
+
+
+def evaluate_models(workspace: Workspace, study: str, workers: Workers) -> None:
+    # As a job it has one thread, so its files are the same to the byte wherever it runs.
+    written = workers([partial(_write_results, workspace, study)])
+    with _turn:
+        # MLflow is needed next, and takes as long to open as a report does to draw.
+        resolve_name("oncoflow.tracking.store:Store")(workspace.mlruns)
+    list(written)
+
+
+def _write_results(workspace: Workspace, study: str) -> None:
+    resolve_name("oncoflow.pipeline.reporting:write_results")(workspace, study)
+
+
+def _body(stage: str) -> Callable[..., None]:
+    return resolve_name(f"oncoflow.pipeline.{STAGES[stage]}")
