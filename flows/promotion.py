@@ -10,6 +10,7 @@ from prefect.cache_policies import NO_CACHE
 from oncoflow.errors import InputError
 from oncoflow.evaluation.workers import Workers
 from oncoflow.flows.compute import open_workers
+from oncoflow.flows.session import untagged
 from oncoflow.flows.stage_tasks import failure_lines, run_stages
 from oncoflow.pipeline import runner
 from oncoflow.pipeline.workspace import Workspace
@@ -34,7 +35,7 @@ def promote_study(folder: str, study: str, version: int | None = None, force: bo
     """Put the challenger, or the given version, before the gates."""
     workspace = Workspace.at(folder)
     workspace.enter()
-    with workspace.locked(), open_workers(workspace.params([study])) as workers:
+    with workspace.locked(), untagged(), open_workers(workspace.params([study])) as workers:
         graph = runner.stage_graph(workspace, [study])
         todays_data = {
             stage: earlier for stage, earlier in graph.items() if stage.startswith(("plan@", "ingest@"))

@@ -5,7 +5,7 @@ Prefect reads its settings on import, so nothing here imports it early.
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from oncoflow.errors import InputError
 from oncoflow.pipeline.prefect_server import prefect_server, wait_for_prefect
@@ -43,6 +43,13 @@ def session(
         close_dead_runs(f"typed:{workspace.id}")
         with tags(f"typed:{workspace.id}"):
             yield
+
+
+def untagged() -> AbstractContextManager:
+    """Keeps a flow's tags from its tasks. Each would ask the server for those tags' slots, and often retry."""
+    from prefect.context import TagsContext
+
+    return TagsContext()
 
 
 def close_dead_runs(tag: str) -> None:

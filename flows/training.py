@@ -8,6 +8,7 @@ from prefect.artifacts import create_markdown_artifact
 from oncoflow.errors import InputError
 from oncoflow.flows.compute import open_workers
 from oncoflow.flows.promotion import judge
+from oncoflow.flows.session import untagged
 from oncoflow.flows.stage_tasks import failure_lines, run_stages, studies_in
 from oncoflow.pipeline import runner
 from oncoflow.pipeline.outcome import COLUMNS, Outcome
@@ -27,7 +28,7 @@ def run_studies(folder: str, studies: list[str] | None = None, unattended: bool 
     """Bring studies up to date. An unattended run then promotes, where `promotion.automatic` asks for it."""
     workspace = Workspace.at(folder)
     workspace.enter()
-    with workspace.locked():
+    with workspace.locked(), untagged():
         params = workspace.params(studies)
         graph = runner.stage_graph(workspace, list(params.studies))
         with open_workers(params) as workers:

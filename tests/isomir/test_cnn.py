@@ -3,14 +3,15 @@ import pandas as pd
 import pytest
 import torch
 from sklearn.metrics import roc_auc_score
+from torch.nn.functional import conv1d
 
 from oncoflow import InputError, IsomirCNN, evaluate_study, storage
 from oncoflow.assays.isomir.features import IsomirFeatures
 from oncoflow.assays.isomir.simulate import write_cohort
 from oncoflow.ingest.join import read_cohort
-from oncoflow.models import cnn_network
 from oncoflow.models.cnn import _stopping_samples
-from oncoflow.models.cnn_layout import table_cells
+from oncoflow.models.cnn_layout import class_weights, table_cells
+from oncoflow.models.cnn_network import Network
 from oncoflow.models.logistic import Logistic
 from oncoflow.study import Study
 
@@ -34,14 +35,66 @@ def test_names_give_the_tables_shape():
     assert table_cells(None, 2).tolist() == [[0], [1]]
 
 
-def test_prediction_without_torch_equals_the_trained_network(three_classes, monkeypatch):
-    trained, plain_weights = [], cnn_network.plain_weights
-    monkeypatch.setattr(cnn_network, "plain_weights", lambda net: trained.append(net) or plain_weights(net))
-    model = IsomirCNN(conv_share=0.5, random_state=0).fit(*three_classes)
-    by_conv1d = trained[0].convolution(trained[0].strip).relu().flatten(1).T
-    torch.testing.assert_close(trained[0].feature_maps(), by_conv1d)
-    expected = model._combined(trained[0]().detach().numpy().T.astype(float))
-    np.testing.assert_allclose(model.predict_proba(three_classes[0]), expected, atol=1e-5)
+@pytest.fixture(params=[2, 3], ids="{} classes".format)
+def trained(request, three_classes, monkeypatch):
+    """A fitted model, the network that it came from, and its training set."""
+    features, labels = three_classes[0], three_classes[1].clip(max=request.param - 1)
+    networks, plain_weights = [], Network.plain_weights
+    monkeypatch.setattr(Network, "plain_weights", lambda net: networks.append(net) or plain_weights(net))
+    model = IsomirCNN(conv_share=0.5, random_state=0).fit(features, labels)
+    return model, networks[0], features, labels
+
+
+def by_autograd(network):
+    """The same network from torch's layers: its table, filters and heads, and its uncentred scores."""
+    layout = network.layout
+    table, filters, heads = (
+        torch.tensor(np.asarray(part), requires_grad=True)
+        for part in (layout.standard, network.filters, network.heads)
+    )
+    strip = (table[layout.rows] * network.tensor(layout.row_gates)[..., None]).permute(2, 1, 0)
+    maps = conv1d(strip, filters[:, :-1].view(len(filters), -1, network.height), filters[:, -1]).relu()
+    return table, filters, heads, heads[:, :-1] @ torch.cat([table.flatten(end_dim=1), maps.flatten(1).T])
+
+
+def test_prediction_without_torch_equals_the_trained_network(trained):
+    model, network, features, _ = trained
+    expected = model._combined(network.by_sample(network.scores()))
+    np.testing.assert_allclose(model.predict_proba(features), expected, atol=1e-5)
+
+
+def test_scores_and_gradients_equal_those_of_autograd(trained):
+    network = trained[1]
+    _, filters, heads, uncentred = by_autograd(network)
+    scores = uncentred - (uncentred * network.averaging.clone()).sum(dim=1, keepdim=True) + heads[:, -1:]
+    pulls = network.tensor(np.random.default_rng(0).normal(size=scores.shape))
+    of_filters, of_heads = torch.autograd.grad(scores, [filters, heads], pulls)
+    with torch.inference_mode():
+        network._priors[:], network._pooled_prior = 1, 0
+        centred, of_bias = network.uncentre(pulls)
+        torch.testing.assert_close(network.scores(), scores, atol=1e-4, rtol=0)
+        torch.testing.assert_close(network.filter_gradient(centred), of_filters, atol=1e-4, rtol=0)
+        torch.testing.assert_close(network.head_gradient(centred, of_bias), of_heads, atol=1e-4, rtol=0)
+
+
+def test_attributions_are_input_times_gradient(trained):
+    _, network, _, labels = trained
+    table, _, heads, scores = by_autograd(network)
+    averaging = class_weights(labels, np.ones(len(labels), dtype=bool))
+    margins = np.random.default_rng(0).normal(size=(len(heads), len(averaging)))
+    (gradient,) = torch.autograd.grad(scores, table, network.tensor(margins[:, labels]))
+    expected = np.einsum("rcs,gs->grc", (table * gradient).detach().numpy(), averaging)
+    with torch.inference_mode():
+        np.testing.assert_allclose(network.attributions(margins, averaging), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("max_epochs", [30, 41, 45, 46, 80])
+def test_giving_up_the_watch_never_changes_the_stopping_epoch(max_epochs, monkeypatch):
+    features, labels = np.random.default_rng(0).normal(size=(90, 30)), np.arange(90) % 3
+    model = IsomirCNN(max_epochs=max_epochs, random_state=0)
+    quick = model.fit(features, labels).n_epochs_
+    monkeypatch.setattr(IsomirCNN, "_can_stop_after", lambda *_: True)
+    assert model.fit(features, labels).n_epochs_ == quick
 
 
 def test_the_seed_alone_fixes_the_result(three_classes, tmp_path):

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -13,6 +14,8 @@ from typing import Any
 Job = Callable[[], Any]
 Workers = Callable[[Sequence[Job]], Iterable[Any]]
 """Runs jobs, and gives their results in order. Other processes begin at once; this one when asked."""
+
+_starting = threading.Lock()
 
 
 def run_job(job: Job) -> Any:
@@ -35,7 +38,14 @@ def in_this_process(jobs: Sequence[Job]) -> Iterable[Any]:
 def warm_up(modules: Sequence[str]) -> None:
     """Have modules imported, in the background and once, by the process from which workers are forked."""
     multiprocessing.set_forkserver_preload(["oncoflow.evaluation.worker_template", *modules])
-    forkserver.ensure_running()
+    with _starting:
+        # That process listens on a socket, whose path the system limits to about 100 bytes.
+        chosen = tempfile.gettempdir()
+        tempfile.tempdir = chosen if len(os.fsencode(chosen)) < 60 else "/tmp"
+        try:
+            forkserver.ensure_running()
+        finally:
+            tempfile.tempdir = chosen
 
 
 @contextmanager

@@ -67,6 +67,9 @@ class Network:
         self._maps = self._inputs[self._convolved].view(channels, -1)
         self.heads = strip.new_zeros(len(self.weights), len(self._inputs))
         self._readout, self._bias = self.heads[:, self._convolved], self.heads[:, -1:]
+        self._gradient = torch.empty_like(self.heads)
+        self._readout_gradient = self._gradient[:, self._convolved].view(-1, channels, positions)
+        self._bias_gradient = self._gradient[:, -1:]
         self.convolve()
 
         maps = self._maps.view(channels, positions, samples)
@@ -94,14 +97,13 @@ class Network:
         return torch.addcmul(pulls, self.averaging, total, value=-1), total
 
     def head_gradient(self, pulls: Tensor, bias_pulls: Tensor) -> Tensor:
-        """The gradient for `heads`, times their prior covariance: that of weights with a unit prior."""
-        gradient = torch.mm(pulls, self._inputs.T)
-        gradient[:, -1:] = bias_pulls
-        of_maps = gradient[:, self._convolved].view(len(gradient), len(self.filters), -1)
-        pooled = of_maps.sum(dim=2, keepdim=True)
-        gradient.mul_(self._priors)
-        of_maps.add_(pooled, alpha=self._pooled_prior)
-        return gradient
+        """The gradient for `heads`, times their prior covariance. The next call overwrites it."""
+        torch.mm(pulls, self._inputs.T, out=self._gradient)
+        self._bias_gradient.copy_(bias_pulls)
+        pooled = self._readout_gradient.sum(dim=2, keepdim=True)
+        self._gradient.mul_(self._priors)
+        self._readout_gradient.add_(pooled, alpha=self._pooled_prior)
+        return self._gradient
 
     def filter_gradient(self, pulls: Tensor) -> Tensor:
         return torch.mm(self._map_gradient(pulls), self._windows.T)

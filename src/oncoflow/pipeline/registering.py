@@ -12,6 +12,11 @@ from oncoflow.tracking.runs import RECIPE, Candidate, StudyRecord, log_study
 from oncoflow.tracking.store import Store
 
 
+def open_registry(workspace: Workspace, name: str) -> None:
+    """MLflow sets up its database and its mappings on first use."""
+    Registry(Store(workspace.mlruns), name).aliases()
+
+
 def register_study(workspace: Workspace, name: str) -> None:
     stages, results = workspace.stages(name), workspace.results(name)
     plan = json.loads((stages / "train.json").read_text())

@@ -37,9 +37,9 @@ def worker_imports(params: Params) -> list[str]:
 
 def get_ready(params: Params) -> None:
     """Do the imports that training needs, here and for the workers."""
+    _body("train")
     if params.compute.dask is None:
         warm_up(worker_imports(params))
-    _body("train")
 
 
 def run_stage(stage: str, workspace: Workspace, study: str, workers: Workers) -> None:
@@ -58,7 +58,7 @@ def evaluate_models(workspace: Workspace, study: str, workers: Workers) -> None:
     written = workers([partial(_write_results, workspace, study)])
     with _turn:
         # MLflow is needed next, and takes as long to open as a report does to draw.
-        resolve_name("oncoflow.tracking.store:Store")(workspace.mlruns)
+        resolve_name("oncoflow.pipeline.registering:open_registry")(workspace, study)
     list(written)
 
 
