@@ -13,7 +13,7 @@ import psutil
 
 from oncoflow.evaluation.workers import run_job
 from oncoflow.study import Study
-from oncoflow.tables import read_yaml
+from oncoflow.tables.yaml_file import read_yaml
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ def session(
 
 
 def untagged() -> AbstractContextManager:
-    """Keeps a flow's tags from its tasks. Each would ask the server for those tags' slots, and often retry."""
+    """Keeps a flow's tags from its tasks. Each would ask the server for their slots, and often retry."""
     from prefect.context import TagsContext
 
     return TagsContext()

@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 
 from oncoflow.settings import Settings
 from oncoflow.study import Params, Study
-from oncoflow.tables import read_yaml
+from oncoflow.tables.yaml_file import read_yaml
 from tests.workspaces import Site
 
 ROOT = Path(__file__).parents[1]

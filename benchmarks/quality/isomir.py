@@ -13,7 +13,7 @@ from oncoflow.assays.isomir.simulate import write_cohort
 from oncoflow.evaluation.leaderboard import summarise
 from oncoflow.ingest.join import read_cohort
 from oncoflow.study import Study
-from oncoflow.tables import read_yaml
+from oncoflow.tables.yaml_file import read_yaml
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 FILES = ["kidney_4class", "kidney_6class", "kidney_tumour", "kidney_confounding", "hnsc_isoforms"]

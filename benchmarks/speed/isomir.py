@@ -27,7 +27,7 @@ from oncoflow.ingest.join import read_cohort
 from oncoflow.models.cnn import CNN
 from oncoflow.notices import collect_notices
 from oncoflow.study import Study
-from oncoflow.tables import unpacked
+from oncoflow.tables.archives import unpacked
 
 # Given a trial, training features, labels and patients: a function from features to probabilities.
 Fit = Callable[[Any, pd.DataFrame, np.ndarray, np.ndarray], Callable[[pd.DataFrame], np.ndarray]]

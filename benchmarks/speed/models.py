@@ -22,8 +22,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Cost, Ratio, growth, measure, tenfold
 from oncoflow import BaggedPLSDA, BaggedTrees
-from oncoflow.models.bagging import bootstrap_counts
 from oncoflow.models.catalogue import model_named
+from oncoflow.models.resampling import bootstrap_counts
 from oncoflow.models.swarm import Fitness, fly
 from oncoflow.study import Study
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 
@@ -32,6 +33,15 @@ class Design:
     @property
     def samples(self) -> pd.Index:
         return self.labels.index
+
+    @property
+    def patients_per_class(self) -> pd.Series:
+        return self.patients.groupby(self.labels, observed=False).nunique()
+
+    def patient_means(self, values: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
+        """A patient's samples of one class count once. Gives the class of each such unit, and its means."""
+        means = values.groupby([self.labels, self.patients], observed=True).mean()
+        return means.index.get_level_values(0).to_numpy(), means
 
     def of(self, samples: pd.Index) -> "Design":
         """The design of these samples, in their order."""

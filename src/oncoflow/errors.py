@@ -22,3 +22,7 @@ def suggestion(wrong: str, known: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean {by_folded[nearest[0]]!r}?"
     return f"Choose from {some(by_folded.values(), limit=15)}." if by_folded else "There is nothing there."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

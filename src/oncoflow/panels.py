@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+GREY, PALE = "#8A939B", "#BBBBBB"
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,15 @@
 """The base of every section of params.yaml."""
 
+import re
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    model_validator,
+)
 
 from oncoflow.errors import InputError, suggestion
 
@@ -45,3 +51,17 @@ class Settings(BaseModel):
     def within(self, root: Path) -> Self:
         """The same section with its relative paths taken from `root`."""
         return self.model_copy(update={key: root / path.expanduser() for key, path in self.paths().items()})
+
+
+def checked_name(name: str) -> str:
+    # Names become folders, DVC stages and MLflow models, each of which bars other characters.
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
+        raise ValueError(f"{name!r} cannot be a name: use up to 64 letters, digits, '_' and '-'.")
+    return name
+
+
+def checked_study_name(name: str) -> str:
+    # DVC would read a name like 2024 or 1e3 as a number.
+    if not name[:1].isalpha():
+        raise ValueError(f"{name!r} cannot name a study: begin with a letter.")
+    return checked_name(name)

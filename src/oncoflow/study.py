@@ -1,6 +1,5 @@
 """The schema of params.yaml."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,24 +11,10 @@ from oncoflow.assays import KINDS, options_of
 from oncoflow.assays.layer_options import LayerOptions
 from oncoflow.errors import suggestion
 from oncoflow.models.catalogue import BASELINE, MODELS
-from oncoflow.settings import Settings
+from oncoflow.settings import Settings, checked_name, checked_study_name
 
 # A feature set learns weights for every combination of layers that a sample might have.
 MOST_LAYERS = 8
-
-
-def _plain_name(name: str) -> str:
-    # Names become folders, DVC stages and MLflow models, each of which bars other characters.
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
-        raise ValueError(f"{name!r} cannot be a name: use up to 64 letters, digits, '_' and '-'.")
-    return name
-
-
-def _study_name(name: str) -> str:
-    # DVC would read a name like 2024 or 1e3 as a number.
-    if not name[:1].isalpha():
-        raise ValueError(f"{name!r} cannot name a study: begin with a letter.")
-    return _plain_name(name)
 
 
 def _known_model(name: str) -> str:
@@ -61,7 +46,7 @@ def _layer(given: Any) -> Any:
     return options_of(str(given["kind"])).model_validate(given)
 
 
-Name = Annotated[str, AfterValidator(_plain_name)]
+Name = Annotated[str, AfterValidator(checked_name)]
 Text = Annotated[str, BeforeValidator(_as_text)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
 ModelName = Annotated[str, AfterValidator(_known_model)]
@@ -237,4 +222,4 @@ class Params(Settings):
 
     seed: int = Field(default=0, ge=0, lt=2**31)
     compute: Compute = Compute()
-    studies: dict[Annotated[str, AfterValidator(_study_name)], Study] = Field(default_factory=dict)
+    studies: dict[Annotated[str, AfterValidator(checked_study_name)], Study] = Field(default_factory=dict)

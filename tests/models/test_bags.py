@@ -10,9 +10,10 @@ from sklearn.metrics import roc_auc_score
 
 from oncoflow import PLSDA, BaggedPLSDA, BaggedTrees, InputError, PSOBagPLSDA, PSOBagTrees
 from oncoflow.cohort import Design
-from oncoflow.models.bagging import bootstrap_counts, vote
+from oncoflow.models.bagging import vote
 from oncoflow.models.catalogue import model_named
 from oncoflow.models.contract import ModelFindings
+from oncoflow.models.resampling import bootstrap_counts
 from oncoflow.models.swarm import Fitness, fly
 
 seeds = st.integers(0, 2**32 - 1)

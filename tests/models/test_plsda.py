@@ -9,9 +9,9 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from benchmarks import metabolomics
 from oncoflow import PLSDA, BaggedPLSDA
 from oncoflow.models import pls
-from oncoflow.models.bagging import bootstrap_counts
 from oncoflow.models.classifier import indicators
 from oncoflow.models.plsda_panels import cross_validate
+from oncoflow.models.resampling import bootstrap_counts
 
 
 def cohort(n_samples, n_features, n_classes=2):

@@ -13,7 +13,7 @@ from oncoflow.errors import InputError
 from oncoflow.ingest.join import read_cohort
 from oncoflow.sources import fetch_gdc, fetch_metabolights, fetch_workbench, gdc
 from oncoflow.study import Params
-from oncoflow.tables import read_yaml
+from oncoflow.tables.yaml_file import read_yaml
 
 MANIFEST = "/zhou-lab/InfiniumAnnotationV1/raw/main/Anno/HM450/HM450.hg38.manifest.gencode.v36.tsv.gz"
 MIRBASE = "/download_version_genome_files/21/hsa.gff3"

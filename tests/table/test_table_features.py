@@ -98,7 +98,7 @@ def test_markers_carry_names_and_fold_changes():
     assert markers["effect"][0] == pytest.approx(2, abs=0.4)
     findings = LayerFindings("layer", options("log"), Layer(values), DESIGN, featurizer, markers, [])
     (panel,) = ASSAY.panels(findings, ASSAY.tables(findings))
-    assert panel.content.axes[0].texts[0].get_text() == "lactate"
+    assert panel.content.axes[0].texts[0].get_text().strip() == "lactate"
 
 
 def test_a_table_without_numbers_is_refused():

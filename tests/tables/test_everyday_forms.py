@@ -13,7 +13,8 @@ import pyarrow as pa
 import pytest
 
 from oncoflow.errors import InputError
-from oncoflow.tables import delimited, read_sheet
+from oncoflow.tables import delimited
+from oncoflow.tables.sheet import read_sheet
 
 IDS = ["007", "8", "P-9"]
 CLEAN = "sample,status,alanine,lactate\n007,case,1.5,1234.25\n8,control,-0.25,NA\nP-9,case,3,40\n"

@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 from oncoflow.errors import InputError
-from oncoflow.tables import read_sheet, read_yaml
+from oncoflow.tables.sheet import read_sheet
+from oncoflow.tables.yaml_file import read_yaml
 from tests.tables.test_everyday_forms import CLEAN, EUROPEAN, VALUES, zipped
 from tests.tables.test_formats import BETAS, GEO, MANIFESTS, STAR
 

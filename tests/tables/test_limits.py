@@ -14,7 +14,8 @@ import openpyxl
 import pytest
 
 from oncoflow.errors import InputError
-from oncoflow.tables import limits, unpacked
+from oncoflow.tables import limits
+from oncoflow.tables.archives import unpacked
 
 CAPPED = """
 import json, resource, sys, time

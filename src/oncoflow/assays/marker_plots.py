@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from oncoflow.assays.contract import LayerFindings
-from oncoflow.panels import Panel, colour, new_figure
+from oncoflow.panels import PALE, Panel, colour, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-GREY = "#BBBBBB"
 _HEAT_MAP_ROWS = 40
 _LABELLED = 5
 
@@ -38,18 +37,18 @@ def small_multiples(count: int) -> tuple[Figure, list[Axes]]:
 
 
 def volcano(
-    table: pd.DataFrame, findings: LayerFindings, *, effect: str, axis: str, noun: str
+    table: pd.DataFrame, findings: LayerFindings, *, effect: str, axis: str, noun: str, q_level: float
 ) -> list[Panel]:
     """Effect against evidence, from a table that is sorted by p value and has a `name` column."""
     tested = table.dropna(subset="p_value")
     if tested.empty:
         return []
     x, y = tested[effect].to_numpy(), evidence(tested["p_value"])
-    called = (tested["q_value"] < findings.options.q_level).to_numpy()
+    called = (tested["q_value"] < q_level).to_numpy()
     shown = visible(x, y)
     figure = new_figure()
     axes = figure.subplots()
-    kinds = [("not significant", ~called, GREY), ("lower", called & (x < 0), colour(0))]
+    kinds = [("not significant", ~called, PALE), ("lower", called & (x < 0), colour(0))]
     for label, members, shade in [*kinds, ("higher", called & (x > 0), colour(1))]:
         points = shown[members[shown]]
         label = f"{label} ({members.sum():,})"
@@ -59,7 +58,7 @@ def volcano(
         # Labels on one side step downward, so that they never overlap.
         right = x[position] > 0
         heights[right] = min(y[position], heights.get(right, np.inf) - 0.04 * y.max())
-        name = f" {tested['name'].iloc[position]} "
+        name = f" {tested['name'].iloc[position]!s:.30} "
         axes.text(x[position], heights[right], name, fontsize=7, ha="right" if right else "left", va="center")
     axes.set(xlabel=axis, ylabel="-log10 p")
     figure.legend(loc="outside upper center", ncols=3, frameon=False, markerscale=3, fontsize=8)
@@ -68,7 +67,7 @@ def volcano(
         f"{classes[1]} against {classes[0]}" if len(classes) == 2 else "the most distinct class of each"
     )
     caption = (
-        f"{called.sum():,} of {len(tested):,} {noun} differ at q < {findings.options.q_level:g} "
+        f"{called.sum():,} of {len(tested):,} {noun} differ at q < {q_level:g} "
         f"({contrast}), on all training samples."
     )
     return [Panel("volcano", f"Differential {noun}", caption, figure)]

@@ -1,6 +1,6 @@
 """Empirical Bayes moderation of variances (Smyth 2004), with an optional trend (Law et al. 2014)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -37,6 +37,9 @@ class VariancePrior:
             return cls(grid, np.exp(trend) if len(grid) > 1 else variances.mean(keepdims=True), np.inf)
         half_df = brentq(lambda half: polygamma(1, half) - excess, 1e-4, 1e9)
         return cls(grid, np.exp(trend + digamma(half_df) - np.log(half_df)), 2 * half_df)
+
+    def worth_at_most(self, df: float) -> Self:
+        return replace(self, df=min(self.df, df))
 
     def expected(self, levels: np.ndarray) -> np.ndarray:
         """The variance at the nearest level of the grid."""

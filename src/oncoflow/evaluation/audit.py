@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from oncoflow.cohort import Cohort
-from oncoflow.errors import some
+from oncoflow.errors import counted, some
 from oncoflow.evaluation.confounders import predictive_power
 from oncoflow.evaluation.duplicates import near_duplicates
 from oncoflow.evaluation.intervals import estimate
@@ -125,8 +125,7 @@ def _duplicates(cohort: Cohort) -> Iterator[Finding]:
 
 
 def _class_sizes(cohort: Cohort) -> Iterator[Finding]:
-    training = cohort.design.of(cohort.training)
-    counts = training.patients.groupby(training.labels, observed=False).nunique()
+    counts = cohort.design.of(cohort.training).patients_per_class
     for name, count in counts[counts < _SMALL_CLASS].items():
         message = f"Class {name!r} has only {count} training patients, so its figures are rough."
         yield Finding("class size", "note", message)
@@ -142,7 +141,7 @@ def _left_out(cohort: Cohort) -> Iterator[Finding]:
     for sample, reason in sorted(cohort.left_out.items()):
         by_reason[reason].append(sample)
     for reason, samples in by_reason.items():
-        count = "1 sample" if len(samples) == 1 else f"{len(samples)} samples"
+        count = counted(len(samples), "sample")
         yield Finding("left out", "note", f"{count} left out ({reason.rstrip('.')}): {some(samples, 5)}.")
 
 

@@ -7,17 +7,13 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import log_softmax
 from sklearn.base import BaseEstimator
 
 from oncoflow.storage import stored
 
 # However poor the inner folds look, the model's ranking is kept and never flipped.
 _LEAST_SLOPE = 0.1
-
-
-def log_softmax(scores: np.ndarray) -> np.ndarray:
-    shifted = scores - scores.max(axis=-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
 
 def log_prior(labels: np.ndarray, class_count: int) -> np.ndarray:
@@ -41,7 +37,7 @@ def fit_softmax(
     flat, targets = terms.reshape(count * class_count, -1), targets.ravel()
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(prior + (flat @ weights).reshape(count, class_count)).ravel()
+        logs = log_softmax(prior + (flat @ weights).reshape(count, class_count), axis=1).ravel()
         return -(targets @ logs) / count, (np.exp(logs) - targets) @ flat / count
 
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(low, None) for low in lowest])

@@ -9,6 +9,7 @@ from scipy import stats
 from oncoflow.cohort import Cohort, Design
 from oncoflow.evaluation.metrics import class_auc, judged_classes
 from oncoflow.evaluation.subgroups import levels_of, variables_of
+from oncoflow.models.resampling import dealt_folds
 
 _COLUMNS = ["kind", "variable", "auc", "strongest_class", "strongest_auc", "p_value", "example"]
 _FOLDS = 5
@@ -25,7 +26,7 @@ def predictive_power(cohort: Cohort, *, seed: int) -> pd.DataFrame:
     most telling cell. Test samples count too, since a confounded test split also misleads.
     """
     design, rng = cohort.design, np.random.default_rng(seed)
-    folds = _folds(design, rng)
+    folds = dealt_folds(design.labels.cat.codes.to_numpy(), pd.factorize(design.patients)[0], _FOLDS, rng)
     rows, covariates = [], []
     for kind, name, values in _variables(cohort):
         predictors, levels = _predictors(values), levels_of(values, bins=4, most=_MOST_LEVELS)
@@ -48,15 +49,6 @@ def _variables(cohort: Cohort) -> Iterator[tuple[str, str, pd.Series]]:
     if not has.all(axis=None):
         patterns = [" + ".join(has.columns[row]) + ("" if row.all() else " only") for row in has.to_numpy()]
         yield "missing layers", "set of layers measured", pd.Series(patterns, index=samples)
-
-
-def _folds(design: Design, rng: np.random.Generator) -> np.ndarray:
-    """Patients dealt round the folds, one class after another; a patient counts under their rarest class."""
-    labels = design.labels.cat.codes.to_numpy()
-    rarity = np.bincount(labels).argsort(kind="stable").argsort()[labels]
-    patients, _ = pd.factorize(design.patients)
-    strata = pd.Series(rarity).groupby(patients).min().to_numpy()
-    return (np.lexsort((rng.random(len(strata)), strata)).argsort() % _FOLDS)[patients]
 
 
 def _predictors(values: pd.Series) -> np.ndarray:

@@ -4,9 +4,10 @@ from itertools import combinations
 from typing import Self
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
-from oncoflow.evaluation.calibration import Calibrator, fit_softmax, log_prior, log_softmax
+from oncoflow.evaluation.calibration import Calibrator, fit_softmax, log_prior
 from oncoflow.storage import stored
 
 # The fall in summed log loss that a further view must bring: Akaike's price for one parameter.
@@ -54,7 +55,7 @@ class Decision(BaseEstimator):
     def predict_proba(self, scores: np.ndarray) -> np.ndarray:
         """Samples x classes; NaN for a sample that has none of the layers."""
         evidence = np.einsum("sv,vsc->sc", self.view_weights(scores), self._evidence(scores))
-        return np.exp(log_softmax(self.log_prior_ + evidence))
+        return softmax(self.log_prior_ + evidence, axis=1)
 
     def view_weights(self, scores: np.ndarray) -> np.ndarray:
         """Samples x views: the weights for the layers that each sample has."""

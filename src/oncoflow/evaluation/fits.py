@@ -137,7 +137,7 @@ class Fitter:
         layer, options = self.layer(name), self.study.layers[name]
         views, ids = self.study.layers_in_use()[name], layer.values.index
         design = self.design.of(ids[ids.isin(train)])
-        if (design.patients.groupby(design.labels, observed=True).nunique() >= 2).sum() < 2:
+        if (design.patients_per_class >= 2).sum() < 2:
             return None, {view: pd.DataFrame(index=ids) for view in views}
         rows = layer.values.to_numpy()[ids.isin(train)]
         values = pd.DataFrame(rows, index=design.samples, columns=layer.values.columns, copy=False)

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import StratifiedGroupKFold
 
 from oncoflow.cohort import Design
-from oncoflow.errors import InputError
+from oncoflow.errors import InputError, counted
 from oncoflow.ingest.sheet import misspelling_hint
 from oncoflow.study import Evaluation
 
@@ -97,9 +97,9 @@ def _batch_groups(design: Design, batches: pd.Series) -> pd.Series:
 
 
 def require_enough_patients(design: Design, evaluation: Evaluation) -> None:
-    patients = design.patients.groupby(design.labels, observed=False).nunique()
+    patients = design.patients_per_class
     rarest, count = str(patients.idxmin()), int(patients.min())
-    found = f"Class {rarest!r} has {count} training patient{'' if count == 1 else 's'}"
+    found = f"Class {rarest!r} has {counted(count, 'training patient')}"
     if count < FEWEST_PATIENTS:
         raise InputError(
             f"{found}; nested cross-validation needs at least {FEWEST_PATIENTS}. "

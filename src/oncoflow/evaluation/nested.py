@@ -13,6 +13,7 @@ import pandas as pd
 from oncoflow.evaluation.decision import Decision
 from oncoflow.evaluation.fits import Fitter, build_estimator
 from oncoflow.evaluation.folds import FINAL, Fold
+from oncoflow.evaluation.scored import TEST_FOLD
 from oncoflow.evaluation.tuning import tune
 from oncoflow.evaluation.workers import Workers
 from oncoflow.models.catalogue import model_named
@@ -134,7 +135,7 @@ def _decide(
                 "model": model,
                 "feature_set": feature_set,
                 "repeat": fold.repeat,
-                "fold": "test" if fold.name == FINAL else fold.name,
+                "fold": TEST_FOLD if fold.name == FINAL else fold.name,
                 "label": labels.loc[fold.test[scored]].to_numpy(dtype=object),
                 "predicted": classes[decision.decide(probabilities[scored])],
             }

@@ -50,8 +50,9 @@ def study_folds(study: Study, cohort: Cohort, seed: int) -> list[Fold]:
     for model, options in study.model_options.items():
         build_estimator(model, options, seed)
     for layer in study.layers_in_use():
-        measured = design.of(design.samples.intersection(cohort.layers[layer].values.index))
-        patients = measured.patients.groupby(measured.labels, observed=False).nunique()
+        patients = design.of(
+            design.samples.intersection(cohort.layers[layer].values.index)
+        ).patients_per_class
         if patients.min() < FEWEST_PATIENTS:
             raise InputError(
                 f"Layer {layer!r} has {patients.min()} training patients of class {patients.idxmin()!r}, and "

@@ -14,7 +14,7 @@ from oncoflow.ingest.sheet import Sheet, class_order, read_samples
 from oncoflow.notices import collect_notices, notify
 from oncoflow.settings import Settings
 from oncoflow.study import Samples
-from oncoflow.tables import id_mismatch_hint, match_samples
+from oncoflow.tables.sample_ids import id_mismatch_hint, match_samples
 
 
 def read_cohort(samples: Samples, layers: dict[str, LayerOptions]) -> Cohort:

@@ -10,7 +10,8 @@ import pandas as pd
 from oncoflow.errors import InputError, some, suggestion
 from oncoflow.notices import notify
 from oncoflow.study import Samples
-from oncoflow.tables import read_sheet, tcga_patient
+from oncoflow.tables.sample_ids import tcga_patient
+from oncoflow.tables.sheet import read_sheet
 
 _MOST_CLASSES = 100
 _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test", "gate": "gate"}

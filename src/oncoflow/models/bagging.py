@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from oncoflow.models.classifier import Classifier, generator
+from oncoflow.models.resampling import bootstrap_counts
 
 
 class Bag(Classifier):
@@ -67,20 +68,3 @@ def vote(opinions: np.ndarray) -> np.ndarray:
 def log_uniform(low: float, high: float, size: int, rng: np.random.Generator) -> np.ndarray:
     """Whole numbers from 1, spread evenly over the orders of magnitude between two limits."""
     return np.exp(rng.uniform(np.log(max(low, 1)), np.log(high), size)).round().astype(int)
-
-
-def bootstrap_counts(
-    codes: np.ndarray, patients: np.ndarray, n_members: int, rng: np.random.Generator, *, share: float = 1.0
-) -> np.ndarray:
-    """Members x samples: how often each sample's patient was drawn, in `share` draws for each patient.
-
-    Patients are drawn among those with the same classes, so that every member sees every class.
-    """
-    has_class = np.zeros((patients.max() + 1, codes.max() + 1), dtype=bool)
-    has_class[patients, codes] = True
-    strata = np.unique(np.packbits(has_class, axis=1), axis=0, return_inverse=True)[1]
-    peers = [np.flatnonzero(strata == stratum) for stratum in range(strata.max() + 1)]
-    draws = np.hstack([rng.choice(group, (n_members, int(np.ceil(share * len(group))))) for group in peers])
-    draws += len(strata) * np.arange(n_members)[:, None]
-    counts = np.bincount(draws.ravel(), minlength=n_members * len(strata)).reshape(n_members, -1)
-    return np.take(counts, patients, axis=1)

@@ -23,6 +23,7 @@ from oncoflow.models.contract import Model
 from oncoflow.models.hierarchy import ClassifierTree
 from oncoflow.models.hierarchy_panels import tree_marker_columns, tree_panels
 from oncoflow.models.parameters import COUNT, POSITIVE, SHARE, UNSET, Rule, one_of
+from oncoflow.models.resampling import dealt_folds
 from oncoflow.storage import stored
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 
 # Some labels are wrong in any cohort. Allowing for that stops them from dominating a log loss.
 _DOUBT = 0.005
-_STOPPING_SHARE = 0.2
+_STOPPING_FOLDS = 5
 _FIRST_CHECK, _CHECK_EVERY = 10, 5
 _STEPS: dict[str, list[Any]] = {
     "channels": [4, 8],
@@ -205,12 +206,10 @@ def _first_kernels(rng: np.random.Generator, shape: tuple[int, int, int]) -> np.
 
 def _stopping_samples(rng: np.random.Generator, codes: np.ndarray, patients: np.ndarray) -> np.ndarray:
     """A fifth of the patients of each class, or none where a class has too few to spare any."""
-    sizes = np.bincount(codes)
-    rarest_class_size = np.full(patients.max() + 1, np.inf)
-    np.minimum.at(rarest_class_size, patients, sizes[codes] + codes / len(sizes))
-    order = np.lexsort([rng.random(len(rarest_class_size)), rarest_class_size])
-    step = round(1 / _STOPPING_SHARE)
-    held_out = np.isin(patients, order[step - 1 :: step])
+    sizes, held_out = (
+        np.bincount(codes),
+        dealt_folds(codes, patients, _STOPPING_FOLDS, rng) == _STOPPING_FOLDS - 1,
+    )
     spared = np.bincount(codes[held_out], minlength=len(sizes))
     return held_out & (spared.min() >= 1 and (sizes - spared).min() >= 2)
 

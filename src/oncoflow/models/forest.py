@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from oncoflow.models import tree_arrays
-from oncoflow.models.bagging import bootstrap_counts
 from oncoflow.models.classifier import Classifier, balancing_weights, generator
 from oncoflow.models.contract import Model
 from oncoflow.models.parameters import COUNT, FEATURES, UNSET, Rule, feature_count, one_of
+from oncoflow.models.resampling import bootstrap_counts
 from oncoflow.storage import stored
 
 if TYPE_CHECKING:

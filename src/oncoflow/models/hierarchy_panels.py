@@ -16,7 +16,6 @@ def tree_marker_columns(tree: Any) -> pd.DataFrame:
 
 def node_accuracies(tree: Any, predictions: pd.DataFrame) -> pd.DataFrame:
     """How often a node's own samples, out of fold, get the greater probability on their own side."""
-    predictions = predictions[predictions["fold"] != "test"]
     nodes = []
     for decision, sides in _decisions(tree).items():
         here = predictions[predictions["label"].isin(sides[0] + sides[1])]

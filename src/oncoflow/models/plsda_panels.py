@@ -51,11 +51,7 @@ def cross_validate(
 def score_panels(findings: ModelFindings) -> list[Panel]:
     """The scores of a fitted `PLSDA`, in the study's own first folds."""
     rows = findings.predictions
-    fold_of = (
-        rows[(rows["repeat"] == 0) & (rows["fold"] != "test")]
-        .drop_duplicates("sample")
-        .set_index("sample")["fold"]
-    )
+    fold_of = rows[rows["repeat"] == 0].drop_duplicates("sample").set_index("sample")["fold"]
     features = findings.features[findings.features.index.isin(fold_of.index)]
     labels = findings.design.labels[features.index].cat.remove_unused_categories()
     folds = pd.factorize(fold_of[features.index])[0]

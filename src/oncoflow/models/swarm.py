@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from scipy.special import logit
 
-from oncoflow.models.bagging import Bag, bootstrap_counts
+from oncoflow.models.bagging import Bag
 from oncoflow.models.classifier import balancing_weights, indicators
 from oncoflow.models.parameters import COUNT, NOT_NEGATIVE, SHARE, Rule
+from oncoflow.models.resampling import bootstrap_counts
 
 if TYPE_CHECKING:
     from optuna import Trial

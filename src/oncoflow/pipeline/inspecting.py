@@ -9,9 +9,9 @@ from oncoflow.evaluation.markers import layer_findings
 from oncoflow.evaluation.training import study_folds
 from oncoflow.ingest.join import read_cohort
 from oncoflow.pipeline.plan import input_files
-from oncoflow.pipeline.reporting import write_tables
 from oncoflow.pipeline.workspace import Workspace
 from oncoflow.study import Study
+from oncoflow.tables.writing import write_tables
 
 
 def check_study(workspace: Workspace, name: str) -> tuple[Cohort, list[Finding]]:

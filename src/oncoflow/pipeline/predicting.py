@@ -12,7 +12,8 @@ from oncoflow.notices import collect_notices
 from oncoflow.pipeline.plan import files_in
 from oncoflow.pipeline.workspace import Workspace
 from oncoflow.scoring.new_samples import read_new_samples
-from oncoflow.tables import write_csv
+from oncoflow.tables.streams import require
+from oncoflow.tables.writing import write_csv
 from oncoflow.tracking.registry import CHAMPION, Registry
 from oncoflow.tracking.runs import open_run
 from oncoflow.tracking.store import Store
@@ -42,8 +43,7 @@ def predict(
 ) -> Scored:
     """Write the scores to `output`, and log them with the batch's drift in the experiment STUDY.scoring."""
     for path in paths.values():
-        if not path.exists():
-            raise InputError(f"{path} does not exist.")
+        require(path)
         if output.exists() and output.samefile(path):
             raise InputError(f"The output would overwrite the input {path}. Choose another name.")
     store = Store(workspace.mlruns)

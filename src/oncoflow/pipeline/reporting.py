@@ -1,6 +1,5 @@
-"""The evaluate stage: the tables and the report in results/, and the summary that MLflow is given."""
+"""The evaluate stage: a study's findings, as the tables and the report in results/."""
 
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -9,23 +8,23 @@ from oncoflow import storage
 from oncoflow.assays import assay_of
 from oncoflow.assays.contract import LayerFindings
 from oncoflow.cohort import Cohort
-from oncoflow.evaluation.audit import Finding, audit_cohort, audit_predictions
-from oncoflow.evaluation.fits import Fitter, build_estimator
-from oncoflow.evaluation.folds import FINAL, Fold
+from oncoflow.evaluation.audit import audit_cohort, audit_predictions
+from oncoflow.evaluation.fits import Fitter
+from oncoflow.evaluation.folds import Fold
 from oncoflow.evaluation.leaderboard import Summary, summarise
 from oncoflow.evaluation.markers import layer_findings, marker_table
-from oncoflow.evaluation.permutation import p_value
 from oncoflow.evaluation.results import StudyResults
-from oncoflow.files import fingerprint, replacing, write_json
+from oncoflow.evaluation.scored import TEST_FOLD
+from oncoflow.files import fingerprint
 from oncoflow.models.catalogue import model_named
 from oncoflow.models.contract import ModelFindings
 from oncoflow.pipeline.fitting import open_study
 from oncoflow.pipeline.plan import code_version, library_versions, read_plan
+from oncoflow.pipeline.summary import write_summary
 from oncoflow.pipeline.workspace import Workspace
-from oncoflow.report import figure_svg, write_report
-from oncoflow.report.roc import roc_figure
+from oncoflow.report import write_report
 from oncoflow.study import View
-from oncoflow.tables import write_csv
+from oncoflow.tables.writing import write_tables
 
 
 def write_results(workspace: Workspace, name: str) -> None:
@@ -76,18 +75,7 @@ def write_results(workspace: Workspace, name: str) -> None:
     }
     write_tables(main, folder)
     write_report(results, summary, findings, folder)
-    _write_summary(results, summary, findings, training, workspace.stages(name) / "summary")
-
-
-def write_tables(tables: dict[str, pd.DataFrame], folder: Path, *, prefix: str = "") -> list[Path]:
-    folder.mkdir(parents=True, exist_ok=True)
-    for file, table in tables.items():
-        with replacing(folder / f"{prefix}{file}") as draft:
-            if file.endswith(".bed"):
-                table.to_csv(draft, sep="\t", header=False, index=False)
-            else:
-                write_csv(table, draft)
-    return [folder / f"{prefix}{file}" for file in tables]
+    write_summary(results, summary, findings, training, workspace.stages(name) / "summary")
 
 
 def _layers(
@@ -129,7 +117,7 @@ def _model_columns(fits: dict[str, dict[str, Any]]) -> pd.DataFrame:
 
 def _models(fitter: Fitter, final: Fold, training: dict) -> dict[tuple[str, View], ModelFindings]:
     feature_sets, models = fitter.study.views_by_feature_set(), {}
-    out_of_fold = training["predictions"][training["predictions"]["fold"] != "test"]
+    out_of_fold = training["predictions"][training["predictions"]["fold"] != TEST_FOLD]
     for (model, layer, name), fit in training["fits"].items():
         if fit["estimator"] is None:
             continue
@@ -144,56 +132,3 @@ def _models(fitter: Fitter, final: Fold, training: dict) -> dict[tuple[str, View
             fit["estimator"], features, fitter.design.of(features.index), rows
         )
     return models
-
-
-def _write_summary(
-    results: StudyResults, summary: Summary, findings: list[Finding], training: dict, folder: Path
-) -> None:
-    """All that the register stage needs, so that it loads none of the science."""
-    predictions, trials = results.predictions, results.trials
-    candidates = []
-    for row in summary.leaderboard.to_dict("records"):
-        model, feature_set = row["model"], row["feature_set"]
-        views = results.study.views_by_feature_set()[feature_set]
-        own_trials = trials[(trials["model"] == model) & trials["view"].isin([str(view) for view in views])]
-        own_folder = folder / f"{model}.{feature_set}"
-        write_tables({"tuning.csv": own_trials} if len(own_trials) else {}, own_folder)
-        rows = predictions[(predictions["model"] == model) & (predictions["feature_set"] == feature_set)]
-        (own_folder / "roc.svg").write_text(
-            figure_svg(roc_figure(rows, results.cohort.design.classes)), "utf-8"
-        )
-        parameters: dict[str, Any] = {}
-        for view in views:
-            chosen = build_estimator(
-                model, training["fits"][model, *view]["parameters"], results.seed
-            ).get_params()
-            prefix = f"{view}." if len(views) > 1 else ""
-            parameters |= {
-                prefix + key: str(value) for key, value in chosen.items() if not hasattr(value, "fit")
-            }
-        metrics = {key: value for key, value in row.items() if isinstance(value, int | float)}
-        if (model, feature_set) in results.thresholds:
-            metrics["threshold"] = results.thresholds[model, feature_set]
-        final_trials = own_trials[own_trials["fold"] == FINAL]
-        candidates.append(
-            {
-                "model": model,
-                "feature_set": feature_set,
-                "parameters": parameters,
-                "metrics": metrics,
-                "losses": {view: list(losses) for view, losses in final_trials.groupby("view")["loss"]},
-            }
-        )
-    overall = {
-        key: getattr(summary, key) for key in ("corrected_auc", "corrected_auc_low", "corrected_auc_high")
-    }
-    if results.permuted_aucs:
-        overall["permutation_p"] = p_value(candidates[0]["metrics"]["auc"], results.permuted_aucs)
-    content = {
-        "metrics": {key: float(value) for key, value in overall.items()},
-        "warnings": [finding.message for finding in findings if finding.level == "warning"],
-        "samples": len(results.cohort.training),
-        "classes": results.cohort.design.classes,
-        "candidates": candidates,
-    }
-    write_json(content, folder / "summary.json")

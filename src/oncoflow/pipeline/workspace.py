@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from oncoflow.errors import InputError, suggestion
 from oncoflow.files import replacing
 from oncoflow.study import Params
-from oncoflow.tables.yaml_file import read_yaml
+from oncoflow.tables.yaml_file import add_study, read_yaml
 
 DEMO_KINDS = ("methylation", "isomir", "nmr")
 
@@ -110,8 +110,6 @@ class Workspace:
 
     def add_demo(self, seed: int = 0) -> None:
         """Simulate the three demo cohorts under data/demo, and add those that params.yaml lacks."""
-        from oncoflow.tables import add_study
-
         listed = (read_yaml(self.params_file) or {}).get("studies") or {}
         for kind in DEMO_KINDS:
             folder = Path("data", "demo", kind)

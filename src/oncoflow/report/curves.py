@@ -13,8 +13,8 @@ from oncoflow.evaluation.intervals import wilson
 from oncoflow.evaluation.metrics import average_precision, judged_classes
 from oncoflow.evaluation.scored import Candidate, Scored
 from oncoflow.models.catalogue import BASELINE
-from oncoflow.panels import Panel, colour, new_figure
-from oncoflow.report.drawing import GREY, add_legend, short, short_names, square_axes
+from oncoflow.panels import GREY, Panel, colour, new_figure
+from oncoflow.report.drawing import add_legend, short, short_names, square_axes
 from oncoflow.report.roc import class_curves, overlaid_curves
 from oncoflow.report.subject import Subject
 

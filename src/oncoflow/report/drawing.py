@@ -16,8 +16,6 @@ from matplotlib.ticker import LogFormatter, NullFormatter
 
 from oncoflow.panels import new_figure
 
-GREY = "#8A939B"
-
 _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "oncoflow",
     # Text stays text: smaller files, any script, and labels that can be edited for a paper.

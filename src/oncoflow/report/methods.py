@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from oncoflow import __version__
 from oncoflow.assays import assay_of
 from oncoflow.assays.contract import LayerFindings
+from oncoflow.errors import counted
 from oncoflow.evaluation.scored import TEST_FOLD
 from oncoflow.models.catalogue import model_named
 from oncoflow.report.subject import Subject
-from oncoflow.report.wording import counted, listed
+from oncoflow.report.wording import listed
 
 
 def methods(subject: Subject) -> list[str]:

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from oncoflow.evaluation.intervals import dependence, estimate
 from oncoflow.evaluation.metrics import judged_classes
 from oncoflow.evaluation.scored import Scored, by_candidate
-from oncoflow.panels import colour
-from oncoflow.report.drawing import GREY, add_legend, drawing, short, short_names, square_axes
+from oncoflow.panels import GREY, colour
+from oncoflow.report.drawing import add_legend, drawing, short, short_names, square_axes
 
 _FALSE_POSITIVE_RATES = np.linspace(0, 1, 201)
 _RESAMPLES = 200

@@ -6,11 +6,12 @@ from functools import cached_property
 import pandas as pd
 
 from oncoflow.cohort import Cohort
+from oncoflow.errors import counted
 from oncoflow.evaluation.leaderboard import Summary
 from oncoflow.evaluation.results import StudyResults
 from oncoflow.evaluation.scored import Candidate, Scored, by_candidate, side_by_side
 from oncoflow.models.catalogue import BASELINE
-from oncoflow.report.wording import counted, listed
+from oncoflow.report.wording import listed
 from oncoflow.study import View
 
 _MOST_CURVES = 8

@@ -6,6 +6,7 @@ import pandas as pd
 
 from oncoflow.evaluation.confounders import predictive_power
 from oncoflow.evaluation.intervals import METRICS, estimate, with_interval
+from oncoflow.evaluation.scored import TEST_FOLD
 from oncoflow.evaluation.subgroups import levels_of, variables_of
 from oncoflow.panels import Panel
 from oncoflow.report.subject import Subject
@@ -130,7 +131,7 @@ def cohort_tables(subject: Subject) -> Iterator[Panel]:
     yield Panel("cohort", "The cohort", caption, table)
 
     rows = subject.results.predictions
-    rows = rows[(rows["repeat"] == 0) & (rows["fold"] != "test")].drop_duplicates("sample")
+    rows = rows[(rows["repeat"] == 0) & (rows["fold"] != TEST_FOLD)].drop_duplicates("sample")
     folds = pd.crosstab(rows["fold"].astype(int), rows["label"]).reindex(
         columns=subject.classes, fill_value=0
     )

@@ -10,13 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from sklearn.utils.extmath import randomized_svd
 
+from oncoflow.errors import counted
 from oncoflow.evaluation.folds import FINAL
 from oncoflow.evaluation.sketch import sketch_of
 from oncoflow.evaluation.subgroups import levels_of
-from oncoflow.panels import Panel, colour, new_figure
-from oncoflow.report.drawing import GREY, add_legend, short, short_names, square_axes
+from oncoflow.panels import GREY, Panel, colour, new_figure
+from oncoflow.report.drawing import add_legend, short, short_names, square_axes
 from oncoflow.report.subject import Subject
-from oncoflow.report.wording import cell_text, counted
+from oncoflow.report.wording import cell_text
 
 _MOST_BATCHES = 15
 _MOST_FOLDS = 20

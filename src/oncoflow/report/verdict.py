@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oncoflow.errors import counted
 from oncoflow.evaluation.audit import Finding
 from oncoflow.evaluation.permutation import p_value
 from oncoflow.evaluation.scored import shared_samples
 from oncoflow.models.catalogue import BASELINE
 from oncoflow.report.subject import Subject
-from oncoflow.report.wording import LEVEL, bounded, bounded_column, counted, listed, p_clause
+from oncoflow.report.wording import LEVEL, bounded, bounded_column, listed, p_clause
 
 _MOST_NAMED = 4
 

@@ -14,10 +14,6 @@ def listed(names: Sequence[str]) -> str:
     return "".join(names) if len(names) < 2 else f"{', '.join(names[:-1])} and {names[-1]}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def bounded(value: float, low: float, high: float, *, sign: str = "") -> str:
     """A value and its interval, as `0.912 (0.871 to 0.940)`."""
     if np.isnan(value):

@@ -10,8 +10,7 @@ from oncoflow.assays.reading import read_layer
 from oncoflow.errors import InputError, some, suggestion
 from oncoflow.notices import collect_notices, notify
 from oncoflow.scoring.classifier import CohortClassifier, StoredLayer
-from oncoflow.tables import match_samples
-from oncoflow.tables.sample_ids import letters_and_digits
+from oncoflow.tables.sample_ids import letters_and_digits, match_samples
 
 
 def read_new_samples(

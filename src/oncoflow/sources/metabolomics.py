@@ -11,7 +11,7 @@ from oncoflow.assays.layer_options import FileOptions
 from oncoflow.errors import InputError, some, suggestion
 from oncoflow.notices import collect_notices, notify
 from oncoflow.sources.study_entry import is_control
-from oncoflow.tables import read_matrix
+from oncoflow.tables.matrix_files import read_matrix
 from oncoflow.tables.vocabulary import is_chemical_shift
 
 _FEWEST_SUBJECTS = 5

@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 
 from oncoflow.errors import InputError, some
-from oncoflow.tables import add_study, read_yaml
+from oncoflow.settings import checked_study_name
+from oncoflow.tables.yaml_file import add_study, read_yaml
 
 _CONTROL = re.compile(r"(?i)\b(controls?|ctrl|healthy|normal|benign)\b")
 
@@ -25,8 +26,10 @@ class Fetched:
 
 def cohort_folder(workspace: Path, service: str, name: str) -> Path:
     """The folder for a new study's files. The name is checked before anything is downloaded."""
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
-        raise InputError(f"{name!r} cannot name a study. Give --name, of letters, digits, '_' and '-'.")
+    try:
+        checked_study_name(name)
+    except ValueError as error:
+        raise InputError(f"{error} Give another --name.") from None
     params = workspace / "params.yaml"
     if params.exists() and name in (read_yaml(params).get("studies") or {}):
         raise InputError(

@@ -16,7 +16,8 @@ from oncoflow.errors import InputError
 from oncoflow.notices import notify
 from oncoflow.tables import limits, scanner, spelling
 from oncoflow.tables.grid import UNDETECTED, Cells, Grid, interpret
-from oncoflow.tables.layout import ILLUMINA, MWTAB, Layout, open_quote, uneven_row
+from oncoflow.tables.layout import Layout
+from oncoflow.tables.source import ILLUMINA, MWTAB, open_quote, uneven_row
 from oncoflow.tables.streams import line_too_long, not_utf8
 
 BLOCK_BYTES = 2 * limits.MB

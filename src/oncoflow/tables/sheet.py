@@ -12,17 +12,8 @@ from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
 from oncoflow.tables import binary, isatab, vocabulary
 from oncoflow.tables.folders import gdc_columns, without_repeats
-from oncoflow.tables.layout import (
-    GEO,
-    MWTAB,
-    Layout,
-    Source,
-    find_layout,
-    marks,
-    records,
-    section_of,
-    source_of,
-)
+from oncoflow.tables.layout import Layout, find_layout
+from oncoflow.tables.source import GEO, MWTAB, Source, marks, records, section_of, source_of
 from oncoflow.tables.spelling import is_units, is_word, looks_numeric
 from oncoflow.tables.streams import plain_name
 from oncoflow.tables.text_table import laid_out_table, read_text_table, text_frame

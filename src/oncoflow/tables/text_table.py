@@ -13,7 +13,8 @@ import pandas as pd
 from oncoflow.errors import InputError
 from oncoflow.notices import notify
 from oncoflow.tables import binary, limits
-from oncoflow.tables.layout import Layout, find_layout, marks, open_quote, records, source_of, uneven_row
+from oncoflow.tables.layout import Layout, find_layout
+from oncoflow.tables.source import marks, open_quote, records, source_of, uneven_row
 from oncoflow.tables.spelling import MISSING, NO_MEASUREMENT, NumberStyle, composed, is_note, looks_numeric
 from oncoflow.tables.streams import plain_name
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from oncoflow.assays.comparison import FEWEST_MARKERS, Comparison
+from oncoflow.assays.comparison import Comparison
 from oncoflow.assays.contract import Assay, LayerFindings
 from oncoflow.assays.expression.differential import compare_genes
 from oncoflow.assays.expression.features import ExpressionFeatures, gene_names
 from oncoflow.assays.expression.options import Options
 from oncoflow.assays.expression.reader import read
+from oncoflow.assays.marker_choice import FEWEST_MARKERS
 from oncoflow.assays.marker_plots import heat_map, volcano
 from oncoflow.panels import Panel
 
@@ -28,7 +29,14 @@ def _tables(findings: LayerFindings) -> dict[str, pd.DataFrame]:
 
 def _panels(findings: LayerFindings, tables: dict[str, pd.DataFrame]) -> list[Panel]:
     return [
-        *volcano(tables[_GENES], findings, effect="log2_fold_change", axis="log2 fold change", noun="genes"),
+        *volcano(
+            tables[_GENES],
+            findings,
+            effect="log2_fold_change",
+            axis="log2 fold change",
+            noun="genes",
+            q_level=findings.options.q_level,
+        ),
         *heat_map(findings, "genes"),
     ]
 

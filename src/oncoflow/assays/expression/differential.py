@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from oncoflow.assays.comparison import Comparison, numeric_matrix, strongest_contrasts, unit_means
+from oncoflow.assays.arguments import given_comparison, numeric_matrix
+from oncoflow.assays.comparison import Comparison, unit_means
 from oncoflow.assays.expression.linear_model import GeneFits, LinearModel, gene_blocks
 from oncoflow.assays.expression.normalisation import effective_sizes, expressed, reference_sample
 from oncoflow.assays.expression.scale import scale_problems
+from oncoflow.assays.marker_choice import strongest_contrasts
 from oncoflow.assays.moderation import VariancePrior
 from oncoflow.errors import InputError, some
 
@@ -47,7 +49,7 @@ def differential_expression(
     if scale not in ("counts", "log"):
         raise InputError(f"scale must be 'counts' or 'log', not {scale!r}.")
     values = numeric_matrix(counts, "counts")
-    comparison = Comparison.given(values.index, is_case, patients, covariates)
+    comparison = given_comparison(values.index, is_case, patients, covariates)
     problems = scale_problems(values.to_numpy(), scale)
     if (wrong := problems != "").any():
         raise InputError(f"counts: sample {some(values.index[wrong])}: {problems[wrong][0]}.")

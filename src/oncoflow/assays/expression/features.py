@@ -5,11 +5,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from oncoflow.assays.comparison import Comparison, best_markers
+from oncoflow.assays.comparison import Comparison
 from oncoflow.assays.contract import Featurizer
 from oncoflow.assays.expression.differential import compare_genes
 from oncoflow.assays.expression.normalisation import effective_sizes
 from oncoflow.assays.expression.scale import mostly_fractions, scale_problems
+from oncoflow.assays.marker_choice import best_markers
 from oncoflow.assays.scaling import Scaler
 from oncoflow.cohort import Design
 from oncoflow.storage import stored

@@ -12,7 +12,7 @@ from oncoflow.tables.streams import bounded_lines, open_text, plain_name
 
 _COLUMNS = {
     "id": ("gene id", "ensembl gene id", "gene stable id", "ensembl id", "ensembl", "geneid", "id"),
-    "name": (*("gene name", "gene symbol", "symbol", "hgnc symbol", "external gene name", "gene", "name"),),
+    "name": ("gene name", "gene symbol", "symbol", "hgnc symbol", "external gene name", "gene", "name"),
     "chr": (
         "chr",
         "chrom",

@@ -10,11 +10,12 @@ import pandas as pd
 
 from oncoflow.assays.expression.genes import read_genes, without_version, x_copy
 from oncoflow.assays.expression.options import Options
-from oncoflow.assays.expression.scale import scale_problems
+from oncoflow.assays.expression.scale import mostly_fractions, scale_problems
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
-from oncoflow.tables.matrix import Matrix, checked, read_unchecked
+from oncoflow.tables.matrix import Matrix, checked
+from oncoflow.tables.matrix_files import read_unchecked
 
 _SUMMARY_ROW = re.compile(
     r"N_(unmapped|multimapping|noFeature|ambiguous)"
@@ -109,7 +110,7 @@ def _check_whole(matrix: Matrix) -> None:
         return
     share = fractional.sum() / (values > 0).sum()
     per_million = np.allclose(np.nansum(values, axis=1), 1e6, rtol=1e-3)
-    if per_million or share > 0.9:
+    if per_million or mostly_fractions(values.ravel()):
         raise InputError(
             f"{matrix.where} is declared as `scale: counts`, but {share:.0%} of its values are fractions, "
             "such as "

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from oncoflow.assays.contract import Featurizer
+from oncoflow.assays.gaps import finite, row_medians
 from oncoflow.assays.isomir.isoform_types import ENDS_OF, FOUR_TYPES, TOTAL, feature_names, table_axes
 from oncoflow.assays.isomir.scale import LARGEST_LOG, looks_logged, summed
 from oncoflow.assays.scaling import Scaler
@@ -118,7 +119,7 @@ class IsomirFeatures(Featurizer):
                     totals > LARGEST_LOG
                 ).any(1),
                 "its values lie far from those of training; give them the same units and log base": (
-                    np.abs(_row_medians(totals - self.reference_)) > self.shift_limit_
+                    np.abs(row_medians(totals - self.reference_)) > self.shift_limit_
                 ),
             }
         else:
@@ -160,7 +161,7 @@ class IsomirFeatures(Featurizer):
         self.reference_ = np.nanmean(totals[:, kept], axis=0)
         if kept.any():
             self.shift_limit_ = _LOG_MARGIN + np.nanmax(
-                np.abs(_row_medians(totals[:, kept] - self.reference_))
+                np.abs(row_medians(totals[:, kept] - self.reference_))
             )
         return kept
 
@@ -168,11 +169,10 @@ class IsomirFeatures(Featurizer):
         """Each sample's reads per CPM. A median is used because a few miRNAs hold most of the reads."""
         core = totals[:, self.core_]
         ratios = np.log(np.where(core > 0, core, np.nan)) - self.reference_
-        return np.exp(np.nan_to_num(_row_medians(ratios)))
+        return np.exp(np.nan_to_num(row_medians(ratios)))
 
     def _cells(self, values: pd.DataFrame) -> np.ndarray:
-        cells = values.to_numpy(dtype=float).reshape(len(values), len(self.mirnas_), len(self.types_) + 1)
-        return np.where(np.isfinite(cells), cells, np.nan)
+        return finite(values).reshape(len(values), len(self.mirnas_), len(self.types_) + 1)
 
     def _names(self, mirnas: pd.Index, types: list[str]) -> pd.Index:
         return feature_names(mirnas, types) if self.types_ else mirnas
@@ -190,10 +190,3 @@ class IsomirFeatures(Featurizer):
         if annotation is not None and "accession" in annotation:
             markers["accession"] = markers["marker"].map(annotation["accession"])
         return markers
-
-
-def _row_medians(cells: np.ndarray) -> np.ndarray:
-    """The median of each row's numbers, or NaN where it has none."""
-    ordered, rows = np.sort(cells, axis=1), np.arange(len(cells))
-    counts = np.count_nonzero(~np.isnan(cells), axis=1)
-    return (ordered[rows, (counts - 1) // 2] + ordered[rows, counts // 2]) / 2

@@ -19,7 +19,7 @@ from oncoflow.assays.isomir.scale import check_scale
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
-from oncoflow.tables import read_matrix
+from oncoflow.tables.matrix_files import read_matrix
 
 # As in hsa-miR-21-5p|0|-1, or hsa-miR-21-5p|+1|0(+2U) with two bases added.
 _SHIFTED = (
@@ -46,9 +46,7 @@ def read_isomir_matrix(options: Options, samples: Collection[str] | None) -> Lay
             f"{some(values.columns[~is_shifted])}. Name those alike, or list them under `ignore`."
         )
     mirnas, types = table_axes(values.columns)
-    if not types:
-        return Layer(values)
-    if feature_names(mirnas, [*types, TOTAL]).isin(values.columns).all():
+    if not types or feature_names(mirnas, [*types, TOTAL]).isin(values.columns).all():
         return Layer(values)
     cells = feature_names(mirnas, types).get_indexer(values.columns)
     notify(

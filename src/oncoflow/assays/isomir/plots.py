@@ -35,7 +35,14 @@ def tables(findings: LayerFindings) -> dict[str, pd.DataFrame]:
 
 def panels(findings: LayerFindings, tables: dict[str, pd.DataFrame]) -> list[Panel]:
     axis = "Difference in log level" if findings.options.scale == "log" else "log2 fold change"
-    shown = volcano(tables["differential_mirnas.csv"], findings, effect="effect", axis=axis, noun="miRNAs")
+    shown = volcano(
+        tables["differential_mirnas.csv"],
+        findings,
+        effect="effect",
+        axis=axis,
+        noun="miRNAs",
+        q_level=findings.options.q_level,
+    )
     if "differential_isoforms.csv" in tables:
         shown.append(_switches(findings, tables["differential_isoforms.csv"]))
     return shown

@@ -13,9 +13,8 @@ from oncoflow.assays.isomir.sequences import count_sequences
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
-from oncoflow.tables import sample_files, unpacked
-from oncoflow.tables.archives import is_archive
-from oncoflow.tables.folders import data_files, sample_name
+from oncoflow.tables.archives import is_archive, unpacked
+from oncoflow.tables.folders import data_files, sample_files, sample_name
 from oncoflow.tables.streams import open_bytes, plain_name
 
 _GDC_ISOFORMS, _GDC_TOTALS, _MIRBASE = "GDC isoforms", "GDC totals", "miRBase"

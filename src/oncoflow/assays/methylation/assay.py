@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from oncoflow.assays.comparison import FEWEST_MARKERS
 from oncoflow.assays.contract import Assay, LayerFindings
+from oncoflow.assays.marker_choice import FEWEST_MARKERS
 from oncoflow.assays.marker_plots import heat_map, volcano
 from oncoflow.assays.methylation.features import MethylationFeatures
 from oncoflow.assays.methylation.locus_test import WORKING_COLUMNS
@@ -61,7 +61,12 @@ def _panels(findings: LayerFindings, tables: dict[str, pd.DataFrame]) -> list[Pa
     loci = tables[_LOCI]
     names = loci["gene"].fillna(loci["probe"]) if "gene" in loci else loci["probe"]
     panels = volcano(
-        loci.assign(name=names), findings, effect="delta_beta", axis="difference in beta", noun="loci"
+        loci.assign(name=names),
+        findings,
+        effect="delta_beta",
+        axis="difference in beta",
+        noun="loci",
+        q_level=findings.options.q_level,
     )
     for view in findings.featurizer.views:
         panels += heat_map(findings, view)

@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from oncoflow.assays.comparison import best_markers
 from oncoflow.assays.contract import Featurizer
+from oncoflow.assays.marker_choice import best_markers
 from oncoflow.assays.methylation.cosine import direction
 from oncoflow.assays.methylation.genome import spans
 from oncoflow.assays.methylation.locus_test import WORKING_COLUMNS

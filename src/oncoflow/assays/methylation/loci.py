@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oncoflow.assays.comparison import Comparison, numeric_matrix, strongest_contrasts
+from oncoflow.assays.arguments import given_comparison, numeric_matrix
+from oncoflow.assays.comparison import Comparison
+from oncoflow.assays.marker_choice import strongest_contrasts
 from oncoflow.assays.methylation.groups import TwoGroups
 from oncoflow.assays.methylation.locus_test import (
     COLUMNS,
@@ -67,7 +69,7 @@ def checked_input(
     betas: Any, is_case: Any, patients: Any, covariates: Any
 ) -> tuple[pd.DataFrame, Comparison]:
     values = numeric_matrix(betas, "betas")
-    comparison = Comparison.given(values.index, is_case, patients, covariates)
+    comparison = given_comparison(values.index, is_case, patients, covariates)
     problems = scale_problems(values.to_numpy())
     if (wrong := problems != "").any():
         raise InputError(

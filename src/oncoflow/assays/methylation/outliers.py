@@ -103,7 +103,7 @@ class OutlierRule:
 def _spread_prior(group: _Quartiles) -> VariancePrior:
     usable = group.counts > 1
     prior = VariancePrior.fit(group.variance[usable], group.df[usable], group.median[usable])
-    return VariancePrior(prior.levels, prior.variances, min(prior.df, _MOST_PRIOR_DF))
+    return prior.worth_at_most(_MOST_PRIOR_DF)
 
 
 def _cleanest_rate(groups: Sequence[np.ndarray], low: np.ndarray, high: np.ndarray) -> float:

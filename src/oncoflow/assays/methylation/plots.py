@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from oncoflow.assays.contract import LayerFindings
-from oncoflow.assays.marker_plots import GREY, evidence, small_multiples, visible
+from oncoflow.assays.marker_plots import evidence, small_multiples, visible
 from oncoflow.assays.methylation.genome import chromosome_codes
-from oncoflow.panels import Panel, colour, new_figure
+from oncoflow.panels import PALE, Panel, colour, new_figure
 
 _REGIONS_SHOWN = 6
 _FLANK = 1500
@@ -51,7 +51,7 @@ def region_plots(findings: LayerFindings, regions: pd.DataFrame) -> list[Panel]:
         positions = near.loc[near["chr"] == region.chr, "pos"].sort_values()
         positions = positions[positions.index.isin(findings.layer.values.columns)]
         betas, x = findings.layer.values[positions.index], positions.to_numpy(dtype=float) - region.start
-        axes.axvspan(0, region.end - region.start, color=GREY, alpha=0.25, linewidth=0)
+        axes.axvspan(0, region.end - region.start, color=PALE, alpha=0.25, linewidth=0)
         for position, name in enumerate(findings.design.classes):
             lower, median, upper = betas[labels == name].quantile([0.25, 0.5, 0.75]).to_numpy()
             axes.fill_between(x, lower, upper, color=colour(position), alpha=0.2, linewidth=0)

@@ -13,7 +13,8 @@ from oncoflow.assays.methylation.options import Options
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
-from oncoflow.tables.matrix import Matrix, read_unchecked
+from oncoflow.tables.matrix import Matrix
+from oncoflow.tables.matrix_files import read_unchecked
 
 # GEO's supplementary tables and GenomeStudio give each sample several columns, told apart by their endings.
 _QUANTITY = re.compile(

@@ -107,7 +107,7 @@ def spread_priors(parts: Sequence[Spread], *, borrow: bool) -> list[VariancePrio
     for part in parts:
         rows = ~np.isnan(part.variance)
         prior = VariancePrior.fit(part.variance[rows], part.df[rows], part.level[rows])
-        priors.append(VariancePrior(prior.levels, prior.variances, min(prior.df, _MOST_PRIOR_DF)))
+        priors.append(prior.worth_at_most(_MOST_PRIOR_DF))
     return priors
 
 

@@ -7,7 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from oncoflow.assays.nmr.referencing import row_medians, summit
+from oncoflow.assays.gaps import row_medians
+from oncoflow.assays.nmr.referencing import summit
 
 STEP = 0.002
 _SEGMENT_PPM = (0.06, 0.16)

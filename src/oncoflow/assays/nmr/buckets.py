@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from oncoflow.assays.gaps import row_medians
 from oncoflow.assays.nmr.alignment import STEP, best_shifts, scatter, template_of, valleys
 from oncoflow.assays.nmr.axis import Axis, ascending, averaged, is_ppm, label_ends
-from oncoflow.assays.nmr.referencing import reference_offsets, regions_read, row_medians
+from oncoflow.assays.nmr.referencing import reference_offsets, regions_read
 from oncoflow.errors import InputError
 from oncoflow.notices import notify
 from oncoflow.storage import stored

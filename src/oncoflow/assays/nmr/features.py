@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from oncoflow.assays.contract import Featurizer
+from oncoflow.assays.gaps import finite, row_medians
 from oncoflow.assays.nmr.axis import Axis, is_ppm, label_ends
 from oncoflow.assays.nmr.background import peaks, shows_peaks
 from oncoflow.assays.nmr.buckets import Bucketer
-from oncoflow.assays.nmr.referencing import LANDMARKS, row_medians
+from oncoflow.assays.nmr.referencing import LANDMARKS
 from oncoflow.assays.nmr.shifts import candidates
 from oncoflow.assays.scaling import Scaler
 from oncoflow.assays.univariate import class_differences
@@ -84,7 +85,7 @@ class NmrFeaturizer(Featurizer):
         self.kept_ = np.flatnonzero(np.isfinite(raw).mean(axis=0) >= _MEASURED_SHARE)
         if not len(self.kept_):
             raise InputError("No NMR feature has a value in half of the samples. Check the layer's file.")
-        self.names_, raw = names[self.kept_], _finite(raw[:, self.kept_])
+        self.names_, raw = names[self.kept_], finite(raw[:, self.kept_])
         self._fit_reference(raw)
         levels = raw / self._dilutions(raw)[:, None]
         self.knee_ = self._knee(levels)
@@ -152,7 +153,7 @@ class NmrFeaturizer(Featurizer):
 
     def _buckets(self, values: pd.DataFrame) -> np.ndarray:
         raw = values.to_numpy(dtype=float)
-        return _finite((raw if self.bucketer_ is None else self.bucketer_.transform(raw))[:, self.kept_])
+        return finite((raw if self.bucketer_ is None else self.bucketer_.transform(raw))[:, self.kept_])
 
     def _fit_reference(self, raw: np.ndarray) -> None:
         # Centred values and logarithms have no size to normalise. A spectrum's noise may be negative.
@@ -256,9 +257,8 @@ def _fold_changes(levels: pd.DataFrame, contrasts: pd.Series, design: Design) ->
 
     It is NaN where either mean is not positive, as in a bucket of noise.
     """
-    per_patient = levels.groupby([design.labels, design.patients], observed=True).mean()
-    inside = per_patient.index.get_level_values(0).to_numpy()[:, None] == contrasts.to_numpy()
-    cells = per_patient.to_numpy()
+    labels, means = design.patient_means(levels)
+    inside, cells = labels[:, None] == contrasts.to_numpy(), means.to_numpy()
     sides = [side & np.isfinite(cells) for side in (inside, ~inside)]
     case, other = (cells.sum(axis=0, where=side) / np.maximum(side.sum(axis=0), 1) for side in sides)
     return np.divide(case, other, out=np.full(len(case), np.nan), where=(case > 0) & (other > 0))
@@ -272,7 +272,3 @@ def _correlations(rows: np.ndarray, reference: np.ndarray) -> np.ndarray:
     first, second = (seen * (part - part.sum(axis=1, keepdims=True) / count) for part in (first, second))
     norms = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
     return (first * second).sum(axis=1) / np.maximum(norms, np.finfo(float).tiny)
-
-
-def _finite(values: np.ndarray) -> np.ndarray:
-    return np.where(np.isfinite(values), values, np.nan)

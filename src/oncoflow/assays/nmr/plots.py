@@ -8,8 +8,9 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 
 from oncoflow.assays.contract import LayerFindings
+from oncoflow.assays.marker_plots import evidence
 from oncoflow.assays.nmr.axis import Axis
-from oncoflow.panels import Panel, colour, new_figure
+from oncoflow.panels import GREY, Panel, colour, new_figure
 
 _SHOWN = 15
 _HEAT = LinearSegmentedColormap.from_list("importance", ["#b8c0cc", "#f2b134", "#d1361b", "#4a0c3b"])
@@ -70,8 +71,8 @@ def _spectra(findings: LayerFindings, metabolites: pd.DataFrame, has_model: bool
     buckets = featurizer.buckets()
     levels = featurizer.levels(featurizer.conform(findings.layer.values))
     markers = findings.markers.set_index("marker").reindex(featurizer.names_)
-    heat = markers["importance"] if has_model else -np.log10(markers["p_value"].clip(lower=1e-300))
-    heat, effects = heat.fillna(0).to_numpy(), markers["effect"].fillna(0).to_numpy()
+    heat = markers["importance"] if has_model else evidence(markers["p_value"])
+    heat, effects = np.nan_to_num(heat), markers["effect"].fillna(0).to_numpy()
     scale = Normalize(0, max(np.quantile(heat, 0.995), heat.max() / 4, 1e-12))
 
     figure = new_figure(11, 7)
@@ -91,7 +92,7 @@ def _spectra(findings: LayerFindings, metabolites: pd.DataFrame, has_model: bool
     means_plot.set(ylabel="Mean intensity", yticks=[])
 
     effects_plot.add_collection(stems := _stems(buckets, 0, effects, heat, scale))
-    effects_plot.axhline(0, color="#888888", linewidth=0.5)
+    effects_plot.axhline(0, color=GREY, linewidth=0.5)
     classes = findings.design.classes
     contrast = (
         f"{classes[1]} minus {classes[0]}" if len(classes) == 2 else "Most distinct class minus the rest"

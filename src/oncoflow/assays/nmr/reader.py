@@ -17,9 +17,10 @@ from oncoflow.assays.nmr.spectrum import GRID_PPM, Spectrum, grid_labels
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
-from oncoflow.tables import sample_files, unpacked
-from oncoflow.tables.archives import is_archive
-from oncoflow.tables.matrix import checked, read_unchecked
+from oncoflow.tables.archives import is_archive, unpacked
+from oncoflow.tables.folders import sample_files
+from oncoflow.tables.matrix import checked
+from oncoflow.tables.matrix_files import read_unchecked
 from oncoflow.tables.streams import plain_name
 
 _SUFFIXES = (".dx", ".jdx", ".jcamp", ".jcm", ".nmrml")

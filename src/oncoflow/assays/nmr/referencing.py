@@ -98,13 +98,6 @@ def _response(spectra: np.ndarray, axis: Axis, line: Line, count: int) -> tuple[
     return correlate1d(window, kernel, axis=1)[:, taps:-taps], relief[:, taps:-taps]
 
 
-def row_medians(values: np.ndarray) -> np.ndarray:
-    """The median of each row's numbers; NaN, without a warning, for a row that has none."""
-    ordered = np.sort(values, axis=1)
-    count, rows = (~np.isnan(ordered)).sum(axis=1), np.arange(len(values))
-    return (ordered[rows, (count - 1) // 2] + ordered[rows, count // 2]) / 2
-
-
 def summit(curves: np.ndarray, best: np.ndarray) -> np.ndarray:
     """The position `best` of each row, refined by a parabola through it and its two neighbours."""
     inner = np.clip(best, 1, curves.shape[1] - 2)

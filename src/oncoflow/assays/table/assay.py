@@ -1,14 +1,14 @@
 """The `table` kind of layer."""
 
-import numpy as np
 import pandas as pd
 
 from oncoflow.assays.contract import Assay, LayerFindings
+from oncoflow.assays.marker_plots import volcano
 from oncoflow.assays.table.features import TableFeatures
 from oncoflow.assays.table.options import Options
 from oncoflow.assays.table.reader import read
 from oncoflow.assays.univariate import SIGNIFICANT_Q
-from oncoflow.panels import Panel, colour, new_figure
+from oncoflow.panels import Panel
 
 
 def _tables(findings: LayerFindings) -> dict[str, pd.DataFrame]:
@@ -17,28 +17,11 @@ def _tables(findings: LayerFindings) -> dict[str, pd.DataFrame]:
 
 
 def _panels(findings: LayerFindings, tables: dict[str, pd.DataFrame]) -> list[Panel]:
-    tests = tables["differential.csv"].dropna(subset="p_value")
-    if tests.empty:
-        return []
-    featurizer = findings.featurizer
+    tests, featurizer = tables["differential.csv"], findings.featurizer
     # Features come in their own units, so only standardised effects can share an axis.
     effects = tests["effect"] * featurizer.scaler_.weight_[featurizer.inputs_.get_indexer(tests["marker"])]
-    heights = -np.log10(tests["p_value"].clip(lower=1e-300))
-    called = tests["q_value"] < SIGNIFICANT_Q
-    figure = new_figure()
-    axes = figure.subplots()
-    axes.scatter(
-        effects, heights, s=12, c=np.where(called, colour(1), colour(7)), rasterized=len(tests) > 2000
-    )
-    for row in tests.index[called][:6]:
-        place = effects[row], heights[row]
-        axes.annotate(tests["name"][row][:30], place, xytext=(3, 3), textcoords="offset points", fontsize=7)
-    axes.set(xlabel="Difference of class means, in SD", ylabel="-log10 p")
-    caption = (
-        f"Welch's t test on all training samples: {called.sum()} of {len(tests)} features have "
-        f"q < {SIGNIFICANT_Q} (coloured)."
-    )
-    return [Panel("volcano", "Differential features", caption, figure)]
+    shown, axis = tests.assign(effect=effects), "difference of class means, in SD"
+    return volcano(shown, findings, effect="effect", axis=axis, noun="features", q_level=SIGNIFICANT_Q)
 
 
 def _methods(options: Options) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from oncoflow.assays.contract import Featurizer
+from oncoflow.assays.gaps import finite, row_medians
 from oncoflow.assays.scaling import Scaler
 from oncoflow.assays.univariate import class_differences
 from oncoflow.cohort import Design
@@ -33,7 +34,7 @@ class TableFeatures(Featurizer):
 
     def fit(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None = None) -> Self:
         self.inputs_, self.fallback_ = values.columns, []
-        raw = _finite(values)
+        raw = finite(values)
         if np.isnan(raw).all():
             raise InputError(
                 "The table has no number for the training samples. Check its path and worksheet."
@@ -64,7 +65,7 @@ class TableFeatures(Featurizer):
     def problems(self, values: pd.DataFrame) -> pd.Series:
         advice = "; give it the units and the transformation of the training table"
         reasons = pd.Series("", index=values.index)
-        raw = _finite(values)
+        raw = finite(values)
         distances, sizes = self._distances(self._transformed(values)), self._sizes(raw)
         for row in np.flatnonzero(distances > self.distance_limit_):
             reasons.iloc[row] = (
@@ -78,7 +79,7 @@ class TableFeatures(Featurizer):
         )
 
     def _transformed(self, values: pd.DataFrame) -> pd.DataFrame:
-        cells = _finite(values)
+        cells = finite(values)
         if self.log:
             floors = np.abs(cells) / self.floor_
             rise = np.minimum(floors, 1) + np.log(np.maximum(floors, 1))
@@ -87,19 +88,14 @@ class TableFeatures(Featurizer):
 
     def _sizes(self, raw: np.ndarray) -> np.ndarray:
         """Each sample's median ratio to the training magnitudes. A zero says nothing of units."""
-        return _row_medians(
+        return _typical(
             np.abs(np.where(raw == 0, np.nan, raw)) / np.where(self.magnitude_, self.magnitude_, np.nan)
         )
 
     def _distances(self, features: pd.DataFrame) -> np.ndarray:
         """Each sample's median distance from the training means, in standard deviations."""
         weight = np.where(self.scaler_.weight_, self.scaler_.weight_, np.nan)
-        return _row_medians(np.abs(features.to_numpy() - self.scaler_.centre_) * weight)
-
-
-def _finite(values: pd.DataFrame) -> np.ndarray:
-    cells = values.to_numpy(dtype=float)
-    return np.where(np.isfinite(cells), cells, np.nan)
+        return _typical(np.abs(features.to_numpy() - self.scaler_.centre_) * weight)
 
 
 def _floors(raw: np.ndarray) -> np.ndarray:
@@ -115,8 +111,8 @@ def _zero_shares(raw: np.ndarray) -> np.ndarray:
     return (raw == 0).sum(axis=1) / max(raw.shape[1], _FEWEST_TO_JUDGE)
 
 
-def _row_medians(cells: np.ndarray) -> np.ndarray:
+def _typical(cells: np.ndarray) -> np.ndarray:
     """The median of each row's numbers, or NaN where it has too few."""
-    counts = np.count_nonzero(~np.isnan(cells), axis=1)
-    medians = np.sort(cells, axis=1)[np.arange(len(cells)), counts // 2]
-    return np.where(counts >= _FEWEST_TO_JUDGE, medians, np.nan)
+    return np.where(
+        np.count_nonzero(~np.isnan(cells), axis=1) >= _FEWEST_TO_JUDGE, row_medians(cells), np.nan
+    )

@@ -7,7 +7,8 @@ import numpy as np
 from oncoflow.assays.table.options import Options
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError
-from oncoflow.tables.matrix import checked, read_unchecked
+from oncoflow.tables.matrix import checked
+from oncoflow.tables.matrix_files import read_unchecked
 
 # Baseline noise leaves a few intensities below zero; scaled or logged values have far more there.
 _MOST_NEGATIVE = 0.3

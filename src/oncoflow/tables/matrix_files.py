@@ -1,0 +1,180 @@
+"""Reading a matrix of measurements from any file, or from a folder with a file for each sample."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from oncoflow.errors import InputError, some
+from oncoflow.tables import binary, formats, isatab, limits
+from oncoflow.tables.archives import is_archive, unpacked
+from oncoflow.tables.delimited import read_grid
+from oncoflow.tables.folders import data_files, file_sheets, sample_files
+from oncoflow.tables.formats import Plan
+from oncoflow.tables.grid import Grid
+from oncoflow.tables.layout import find_layout
+from oncoflow.tables.matrix import Matrix, checked, numbered, without_copies
+from oncoflow.tables.options import Axis, TableOptions
+from oncoflow.tables.orientation import id_candidates, orient
+from oncoflow.tables.selection import select
+from oncoflow.tables.source import GEO, MWTAB, Section, source_of
+from oncoflow.tables.streams import plain_name
+from oncoflow.tables.workbook import worksheet_names
+
+# These programs leave logs and other tables beside their counts.
+_COUNT_FILES = ("*ReadsPerGene.out.tab", "*.genes.results", "quant.genes.sf", "quant.sf", "abundance.tsv")
+
+
+def read_matrix(
+    options: TableOptions,
+    samples: Collection[str] | None,
+    *,
+    dtype: type = np.float64,
+    usually: Axis = "rows",
+) -> pd.DataFrame:
+    """Samples by features, with the file's own ids on both axes, and NaN for missing values.
+
+    The known ids in `samples` settle the orientation. Failing that the file's labels do, and failing
+    that, where this assay's samples `usually` are.
+    """
+    return checked(read_unchecked(options, samples, dtype=dtype, usually=usually)).values
+
+
+def read_unchecked(
+    options: TableOptions, samples: Collection[str] | None, *, dtype: type, usually: Axis
+) -> Matrix:
+    """The matrix with any repeated features and infinite values, for assays that have a rule for them."""
+    known = frozenset(() if samples is None else samples)
+    try:
+        if options.path.is_dir() or is_archive(options.path):
+            with unpacked(options.path) as folder:
+                return replace(_read_folder(folder, options, known, dtype, usually), where=str(options.path))
+        return _read_file(isatab.assignment_file(options.path), options, known, dtype, usually)
+    except MemoryError:
+        raise InputError(
+            f"{options.path} does not fit in memory. Subset it, or use a larger machine."
+        ) from None
+
+
+def _read_file(
+    path: Path, options: TableOptions, known: frozenset[str], dtype: type, usually: Axis
+) -> Matrix:
+    grid, section = _load(path, options, known, dtype)
+    plan = formats.known_format(grid, path, known) or _plan(grid, section, path, options, known, usually)
+    values = select(grid, plan, ignore=options.ignore, known=known)
+    if plan.numbers_repeats:
+        values = numbered(without_copies(values, grid.where), grid.where)
+    samples = isatab.sample_names(path, values.index, known)
+    return Matrix(values.rename(index=samples, copy=False), plan.names, grid.where)
+
+
+def _plan(
+    grid: Grid,
+    section: Section | None,
+    path: Path,
+    options: TableOptions,
+    known: frozenset[str],
+    usually: Axis,
+) -> Plan:
+    peaks = formats.peak_table(path) if _has_peak_table(grid, path) else {}
+    by_format: Axis | None = "columns" if section in (GEO, MWTAB) else "rows" if peaks else None
+    axis, ids = orient(
+        grid, known, stated=by_format or options.samples_in, usually=usually, ignore=options.ignore
+    )
+    plan = replace(formats.plain_plan(grid, axis, ids), numbers_repeats=section == MWTAB)
+    return formats.with_peaks(plan, peaks, grid) if peaks else plan
+
+
+def _has_peak_table(grid: Grid, path: Path) -> bool:
+    return grid.where.endswith("(worksheet Data)") and "Peak" in worksheet_names(path)
+
+
+def _load(
+    path: Path, options: TableOptions, known: frozenset[str], dtype: type
+) -> tuple[Grid, Section | None]:
+    """The grid, and the format that wraps it, if one does."""
+    suffix = plain_name(path).suffix.lower()
+    if suffix in (*binary.PARQUET_SUFFIXES, binary.H5AD_SUFFIX):
+        frame = binary.read_h5ad(path, dtype) if suffix == binary.H5AD_SUFFIX else binary.read_parquet(path)
+        header = [str(name) for name in frame.columns]
+        preview = frame.iloc[:20, :50].astype(str).to_numpy().tolist()
+        return binary.frame_grid(
+            frame, str(path), _verbatim(header, preview, known, options.ignore), dtype
+        ), None
+    layout = find_layout(source_of(path, options.worksheet, of_numbers=True), may_lack_header=True)
+    layout.style.require_certain(layout.source.where)
+    grid = read_grid(layout, _verbatim(layout.header, layout.preview, known, options.ignore), dtype)
+    return grid, layout.section
+
+
+def _verbatim(
+    header: list[str], preview: list[list[str]], known: frozenset[str], ignore: Collection[str]
+) -> list[int]:
+    """The columns whose text is needed: for ids, for names, or to find copies of the labels."""
+    named = [
+        at
+        for at, name in enumerate(header)
+        if name in ignore or (at < 50 and name.lower() in formats.NAMED_COLUMNS)
+    ]
+    return sorted({*named, *id_candidates(header, preview, known)}) if any(header) else [0]
+
+
+def _read_folder(
+    folder: Path, options: TableOptions, known: frozenset[str], dtype: type, usually: Axis
+) -> Matrix:
+    if isatab.is_study(folder):
+        return _read_file(isatab.assignment_file(folder), options, known, dtype, usually)
+    found = data_files(folder, "*")
+    if len(found) == 1 and not file_sheets(folder, options):
+        return _read_file(found[0], options, known, dtype, usually)
+    pattern = next(
+        (name for name in _COUNT_FILES if any(plain_name(file).match(name) for file in found)), "*"
+    )
+    files = sample_files(folder, options, known, pattern=pattern)
+    first, *others = files.values()
+    grid, matrix, column = _one_sample(first, options, dtype)
+    features = matrix.values.columns
+    limits.check_shape(options.path, len(features), len(files))
+    numbers: np.ndarray = np.empty((len(files), len(features)), dtype)
+    numbers[0] = matrix.values.to_numpy()[0]
+    for row, path in enumerate(others, start=1):
+        other, _ = _load(path, options, frozenset(), dtype)
+        # The files of a download differ in their numbers alone, so the first one's ids serve for all.
+        if len(features) == grid.height and other.has_text_of(grid):
+            numbers[row] = other.numbers(np.ones(grid.height, bool), column)[:, 0]
+        else:
+            numbers[row] = _aligned(_one_sample(path, options, dtype)[1], features, first=first)
+    values = pd.DataFrame(numbers, index=list(files), columns=features, copy=False)
+    return Matrix(values, matrix.names, str(folder))
+
+
+def _one_sample(path: Path, options: TableOptions, dtype: type) -> tuple[Grid, Matrix, np.ndarray]:
+    """A file of a folder: its grid, its values, and a mask for the column that they are in."""
+    grid, _ = _load(path, options, frozenset(), dtype)
+    plan = formats.known_format(grid, path, ()) or formats.plain_plan(
+        grid, *orient(grid, (), stated="columns", usually="columns", ignore=())
+    )
+    values = select(grid, plan, ignore=options.ignore, known=())
+    if len(values) != 1:
+        raise InputError(
+            f"{path} has {len(values)} columns of values, but each file of a folder must hold one sample. "
+            "Move it out of the folder, or name it as the layer's `path`."
+        )
+    return grid, Matrix(values, plan.names, grid.where), np.array(plan.column_labels) == values.index[0]
+
+
+def _aligned(matrix: Matrix, features: pd.Index, *, first: Path) -> np.ndarray:
+    """One sample's values in the order of the folder's first file."""
+    own = matrix.values.columns
+    if own.equals(features):
+        return matrix.values.to_numpy()[0]
+    differing = own.symmetric_difference(features)
+    if len(differing) or own.has_duplicates or features.has_duplicates:
+        raise InputError(
+            f"{matrix.where} does not list the same features as {first.name} ({len(own)} against "
+            f"{len(features)}; they differ in {some(differing)}). One is truncated, or they come from "
+            "different arrays, assays or gene models: keep each kind in its own folder."
+        )
+    return matrix.values[features].to_numpy()[0]
