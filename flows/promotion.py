@@ -48,9 +48,6 @@ def promote_study(folder: str, study: str, version: int | None = None, force: bo
 @flow(name="rollback", persist_result=False)
 def roll_back_study(folder: str, study: str) -> tuple[int, int]:
     """Restore the champion before the present one. Gives the versions deposed and restored."""
-    from oncoflow.tracking.registry import Registry
-    from oncoflow.tracking.store import Store
-
     workspace = Workspace.at(folder)
     with workspace.locked():
-        return Registry(Store(workspace.mlruns), study).roll_back()
+        return workspace.registry(study).roll_back()

@@ -9,7 +9,7 @@ from oncoflow.pipeline.workspace import Workspace
 @flow(name="score", persist_result=False)
 def score_study(folder: str, study: str) -> list[str]:
     """Gives the files written. The flow fails if a batch could not be read; the others are still scored."""
-    from oncoflow.pipeline.predicting import score_inbox
+    from oncoflow.pipeline.inbox import score_inbox
 
     workspace = Workspace.at(folder)
     workspace.enter()

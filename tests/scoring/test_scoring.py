@@ -83,8 +83,8 @@ def test_a_sample_that_lacks_a_layer_is_scored_on_the_others(trained):
 def test_a_shifted_batch_shows_as_novelty_and_drift(trained):
     classifier, layers = trained["table"]
     shifted = {"table": layers["table"] + np.resize([3, -3], layers["table"].shape[1])}
-    assert classifier.drift(layers)["table.features"] < 0.2
-    assert classifier.drift(shifted)["table.features"] > 2
+    assert classifier.score_batch(layers)[1]["table.features"] < 0.2
+    assert classifier.score_batch(shifted)[1]["table.features"] > 2
     assert classifier.score_samples(shifted)["status"].str.contains("unlike the training").mean() > 0.9
 
 

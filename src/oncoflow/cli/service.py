@@ -15,10 +15,6 @@ Version = Annotated[int | None, typer.Option(min=1, help="Use this version of th
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
 
 
-def _import_mlflow() -> None:
-    import oncoflow.tracking.registry  # noqa: F401
-
-
 @app.command()
 def promote(
     study: StudyName,
@@ -33,7 +29,7 @@ def promote(
 
     workspace = here()
     workspace.params([study])
-    with session(workspace, on_wait=print_waiting, meanwhile=_import_mlflow):
+    with session(workspace, on_wait=print_waiting, meanwhile=lambda: workspace.registry(study)):
         from oncoflow.flows.promotion import promote_study
 
         ruling = promote_study(str(workspace.root), study, version, force)
@@ -53,7 +49,7 @@ def rollback(study: StudyName) -> None:
 
     workspace = here()
     workspace.params([study])
-    with session(workspace, on_wait=print_waiting, meanwhile=_import_mlflow):
+    with session(workspace, on_wait=print_waiting, meanwhile=lambda: workspace.registry(study)):
         from oncoflow.flows.promotion import roll_back_study
 
         deposed, restored = roll_back_study(str(workspace.root), study)
@@ -83,7 +79,7 @@ def predict(
     from oncoflow.pipeline import predicting
 
     result = predicting.predict(
-        workspace, study, paths, output=output, which=version or "champion", file_sheet=file_sheet
+        workspace.registry(study), paths, output=output, which=version or "champion", file_sheet=file_sheet
     )
     for notice in result.notices:
         typer.echo(f"Note: {notice}")

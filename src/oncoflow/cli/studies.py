@@ -119,15 +119,12 @@ def compare(
 
     from oncoflow.cli.printing import console, print_table
     from oncoflow.pipeline.outcome import COLUMNS, leaderboard_row
-    from oncoflow.tracking.registry import Registry
     from oncoflow.tracking.runs import candidate_runs
-    from oncoflow.tracking.store import Store
 
     workspace = here()
-    store = Store(workspace.mlruns)
     for name in [study] if study else workspace.params().studies:
-        runs, registry = candidate_runs(store, name), Registry(store, name)
-        if not runs:
+        registry = workspace.registry(name)
+        if not (runs := candidate_runs(registry.store, name)):
             workspace.params([name])
             console.print(f"{name} has no runs yet. Run `oncoflow run {name}`.")
             continue

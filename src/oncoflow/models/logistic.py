@@ -1,9 +1,11 @@
 """The baseline of every study: class-balanced logistic regression with an L2 penalty."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
 from scipy import linalg
+from sklearn.utils import gen_batches
 
 from oncoflow.models.classifier import Classifier, balancing_weights, graded_softmax, indicators, shares
 from oncoflow.models.contract import Model
@@ -12,6 +14,7 @@ from oncoflow.storage import stored
 
 # Newton stops once a step promises less than this share of the loss.
 _TOLERANCE = 1e-5
+_BLOCK = 512
 
 
 @stored("logistic")
@@ -24,35 +27,38 @@ class Logistic(Classifier):
         self.C = C
 
     def _fit(self, values: np.ndarray, codes: np.ndarray, patients: np.ndarray) -> None:
-        centre = values.mean(axis=0)
-        # With room for the intercept's column, which saves a second copy.
-        design = np.empty((len(values), values.shape[1] + 1))
-        centred = np.subtract(values, centre, out=design[:, :-1])
-        targets, weights = indicators(codes).T, self.C * balancing_weights(codes)
-        if centred.shape[1] > 2 * len(centred):
+        centre, targets, weights = values.mean(axis=0), indicators(codes).T, self.C * balancing_weights(codes)
+
+        def centred_blocks() -> Iterator[np.ndarray]:
+            return (values[:, block] - centre[block] for block in gen_batches(len(centre), _BLOCK))
+
+        if values.shape[1] > 2 * len(values):
             # The solution lies in the span of the samples, so a root of their Gram matrix stands for them.
-            gram = centred @ centred.T
+            gram = np.zeros((len(values), len(values)))
+            for block in centred_blocks():
+                gram += block @ block.T
             gram[np.diag_indices_from(gram)] += 1e-10 * (gram.diagonal().max() or 1)
             root = np.linalg.cholesky(gram)
-            slopes, intercept = _minimise(np.pad(root, [(0, 0), (0, 1)]), targets, weights)
-            self.coef_ = linalg.solve_triangular(root, slopes.T, lower=True, trans="T").T @ centred
+            slopes, intercept = _minimise(root, 0, targets, weights)
+            duals = linalg.solve_triangular(root, slopes.T, lower=True, trans="T").T
+            self.coef_ = np.hstack([duals @ block for block in centred_blocks()])
         else:
-            self.coef_, intercept = _minimise(design, targets, weights)
+            self.coef_, intercept = _minimise(values, centre, targets, weights)
         self.intercept_ = intercept - self.coef_ @ centre
-        spread = np.sqrt(np.einsum("ij,ij->j", centred, centred))
+        spread = np.sqrt(np.concatenate([np.einsum("ij,ij->j", block, block) for block in centred_blocks()]))
         self.feature_importances_ = shares(np.linalg.norm(self.coef_, axis=0) * spread)
 
     def _probabilities(self, values: np.ndarray) -> np.ndarray:
         return graded_softmax(values @ self.coef_.T + self.intercept_)
 
 
-def _minimise(design: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Slopes and intercepts by Newton's method with backtracking. Targets are classes x samples.
-
-    The last column of `design` is overwritten, to stand for the intercept.
-    """
+def _minimise(
+    values: np.ndarray, centre: np.ndarray | float, targets: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Slopes and intercepts on centred values, by Newton's method. Targets are classes x samples."""
+    design, targets, weights = np.empty((len(values), values.shape[1] + 1)), targets.copy(), weights.copy()
+    values = np.subtract(values, centre, out=design[:, :-1])
     # The intercept's column is given a typical feature's size, which keeps the problem well conditioned.
-    values = design[:, :-1]
     design[:, -1] = unit = np.sqrt(np.einsum("ij,ij->", values, values) / values.size) or 1.0
     penalised = np.append(np.ones(values.shape[1]), 0)
 
@@ -66,7 +72,10 @@ def _minimise(design: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> t
     loss, fitted = evaluate(coefficients)
     for _ in range(100):
         gradient = (weights * (fitted - targets)) @ design + coefficients * penalised
-        step = _newton_step(design, weights, fitted, gradient)
+        # Samples that are already well fitted hardly bend the loss, and are soon the great majority.
+        bends = weights * (fitted * (1 - fitted)).sum(axis=0)
+        bending = _bring_forward(bends >= 0.05 * bends.mean(), [design, targets.T, weights, fitted.T])
+        step = _newton_step(design[bending], weights[bending], fitted[:, bending], gradient)
         promised = -np.vdot(gradient, step)
         for length in 0.5 ** np.arange(30):
             new_loss, fitted = evaluate(coefficients + length * step)
@@ -78,14 +87,22 @@ def _minimise(design: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> t
     return coefficients[:, :-1], coefficients[:, -1] * unit
 
 
+def _bring_forward(wanted: np.ndarray, arrays: list[np.ndarray]) -> slice:
+    """Reorder the arrays' rows in place so that the wanted ones come first, which spares a copy of them."""
+    count = int(wanted.sum())
+    if count >= 0.7 * len(wanted):
+        return slice(None)
+    swaps = np.column_stack([np.flatnonzero(~wanted[:count]), count + np.flatnonzero(wanted[count:])])
+    for some in np.array_split(swaps, 8):
+        for array in arrays:
+            array[some] = array[some[:, ::-1]]
+    return slice(count)
+
+
 def _newton_step(
     design: np.ndarray, weights: np.ndarray, fitted: np.ndarray, gradient: np.ndarray
 ) -> np.ndarray:
     """Conjugate gradients, stopped at a tenth of the residual. The Hessian is never formed."""
-    # Samples that are already well fitted hardly bend the loss, and are soon the great majority.
-    bends = weights * (fitted * (1 - fitted)).sum(axis=0)
-    if (bending := bends >= 0.05 * bends.mean()).mean() < 0.7:
-        design, weights, fitted = design[bending], weights[bending], fitted[:, bending]
     step, residual, direction = np.zeros_like(gradient), -gradient, -gradient
     size = np.vdot(residual, residual)
     enough = max(0.01 * size, 1e-24 * weights.sum() ** 2)

@@ -16,7 +16,6 @@ from oncoflow.pipeline.workspace import Workspace
 from oncoflow.scoring.assembly import patient_digest
 from oncoflow.study import Promotion, Study
 from oncoflow.tracking.registry import CHAMPION, Registry, recipe_of
-from oncoflow.tracking.store import Store
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Ruling:
 
 def promote(workspace: Workspace, name: str, *, which: str | int, force: bool, workers: Workers) -> Ruling:
     """Judge a version, record the ruling on it, and crown it if it passes. Today's data must be ingested."""
-    registry = Registry(Store(workspace.mlruns), name)
+    registry = workspace.registry(name)
     challenger, settings = registry.version(which), workspace.params([name]).studies[name].promotion
     number, reigning = int(challenger.version), registry.aliases().get(CHAMPION)
     if number == reigning:

@@ -7,14 +7,7 @@ from typing import Any
 
 from oncoflow.files import fingerprint, write_json
 from oncoflow.pipeline.workspace import Workspace
-from oncoflow.tracking.registry import Registry
 from oncoflow.tracking.runs import RECIPE, Candidate, StudyRecord, log_study
-from oncoflow.tracking.store import Store
-
-
-def open_registry(workspace: Workspace, name: str) -> None:
-    """MLflow sets up its database and its mappings on first use."""
-    Registry(Store(workspace.mlruns), name).aliases()
 
 
 def register_study(workspace: Workspace, name: str) -> None:
@@ -46,9 +39,9 @@ def register_study(workspace: Workspace, name: str) -> None:
             artifacts=[Path(scratch, RECIPE), *(results / output for output in outputs)],
             candidates=candidates,
         )
-        store = Store(workspace.mlruns)
-        parent = log_study(store, record, workspace_id=workspace.id)
-        version = Registry(store, name).register(parent)
+        registry = workspace.registry(name)
+        parent = log_study(registry.store, record, workspace_id=workspace.id)
+        version = registry.register(parent)
     registered = {
         "experiment_id": parent.info.experiment_id,
         "run_id": parent.info.run_id,

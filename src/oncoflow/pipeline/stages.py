@@ -58,7 +58,7 @@ def evaluate_models(workspace: Workspace, study: str, workers: Workers) -> None:
     written = workers([partial(_write_results, workspace, study)])
     with _turn:
         # MLflow is needed next, and takes as long to open as a report does to draw.
-        resolve_name("oncoflow.pipeline.registering:open_registry")(workspace, study)
+        workspace.registry(study).aliases()
     list(written)
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from filelock import FileLock, Timeout
 
@@ -16,6 +16,9 @@ from oncoflow.errors import InputError, suggestion
 from oncoflow.files import replacing
 from oncoflow.study import Params
 from oncoflow.tables.yaml_file import add_study, read_yaml
+
+if TYPE_CHECKING:
+    from oncoflow.tracking.registry import Registry
 
 DEMO_KINDS = ("methylation", "isomir", "nmr")
 
@@ -70,6 +73,13 @@ class Workspace:
 
     def results(self, study: str) -> Path:
         return self.root / "results" / study
+
+    def registry(self, study: str) -> "Registry":
+        """The study's registered model. Opening it loads MLflow, and makes the store if need be."""
+        from oncoflow.tracking.registry import Registry
+        from oncoflow.tracking.store import Store
+
+        return Registry(Store(self.mlruns), study)
 
     def params(self, studies: Sequence[str] | None = None) -> Params:
         """params.yaml, cut down to the named studies, so that a slip in another one does not stop them."""

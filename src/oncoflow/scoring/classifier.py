@@ -87,6 +87,10 @@ class CohortClassifier(BaseEstimator):
 
     def score_samples(self, layers: dict[str, pd.DataFrame]) -> pd.DataFrame:
         """`sample, predicted, p_CLASS..., status, coverage, novelty, drivers`, in the input's order."""
+        return self.score_batch(layers)[0]
+
+    def score_batch(self, layers: dict[str, pd.DataFrame]) -> tuple[pd.DataFrame, dict[str, float]]:
+        """The samples' scores and, by view, how far the scored ones together lie from the training cohort."""
         samples = pd.Index(
             dict.fromkeys(id_ for values in layers.values() for id_ in values.index), dtype=object
         )
@@ -116,15 +120,12 @@ class CohortClassifier(BaseEstimator):
             "novelty": novelty,
             "drivers": self._drivers(features, samples, scores, calls),
         }
-        return pd.DataFrame(columns)
-
-    def drift(self, layers: dict[str, pd.DataFrame]) -> dict[str, float]:
-        """How far the batch as a whole lies from the training cohort, by view."""
-        screened = {name: self._screen(name, layers[name]) for name in self.layers if name in layers}
-        return {
-            f"{view['layer']}.{view['name']}": view["profile"].drift(block)
-            for _, view, block in self._features(screened)
+        drift = {
+            "{layer}.{name}".format_map(self.views[number]): self.views[number]["profile"].drift(block)
+            for number, block in features.items()
+            if len(block)
         }
+        return pd.DataFrame(columns), drift
 
     def unmatched(self, name: str, values: pd.DataFrame) -> pd.Index:
         """The features of this layer that the model reads and no sample of the batch has."""

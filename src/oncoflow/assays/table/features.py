@@ -1,5 +1,6 @@
 """A table's features: an optional logarithm, then gaps filled and each column scaled."""
 
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -34,22 +35,24 @@ class TableFeatures(Featurizer):
 
     def fit(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None = None) -> Self:
         self.inputs_, self.fallback_ = values.columns, []
-        raw = finite(values)
-        if np.isnan(raw).all():
+        totals, counts = np.zeros((2, values.shape[1]))
+        for raw in _sample_blocks(values):
+            totals += np.nansum(np.abs(raw), axis=0)
+            counts += np.isfinite(raw).sum(axis=0)
+        if not counts.any():
             raise InputError(
                 "The table has no number for the training samples. Check its path and worksheet."
             )
+        self.magnitude_ = totals / np.maximum(counts, 1)
         if self.log:
-            self.floor_ = _floors(raw)
-        features = self._transformed(values)
+            self.floor_ = _floors(finite(values))
+        features = self._features(values)
         self.scaler_ = Scaler().fit(features)
-
-        self.magnitude_ = np.nansum(np.abs(raw), axis=0) / np.maximum(np.isfinite(raw).sum(axis=0), 1)
-        sizes, distances = self._sizes(raw), self._distances(features)
+        sizes, distances, zeros = self._survey(values)
         self.size_limits_ = np.array([np.nanmin([1, *sizes]), np.nanmax([1, *sizes])])
         self.size_limits_ *= [1 / _SCALE_FACTOR, _SCALE_FACTOR]
         self.distance_limit_ = np.nanmax([_FAR_DEVIATIONS, *2 * distances])
-        self.zeros_limit_ = _zero_shares(raw).max() + 0.5
+        self.zeros_limit_ = zeros.max() + 0.5
 
         markers = class_differences(features, design).rename_axis("marker").reset_index()
         markers.insert(0, "view", "features")
@@ -60,42 +63,51 @@ class TableFeatures(Featurizer):
         return self
 
     def transform(self, values: pd.DataFrame, view: str) -> pd.DataFrame:
-        return self.scaler_.transform(self._transformed(values))
+        return self.scaler_.transform(self._features(values))
 
     def problems(self, values: pd.DataFrame) -> pd.Series:
         advice = "; give it the units and the transformation of the training table"
         reasons = pd.Series("", index=values.index)
-        raw = finite(values)
-        distances, sizes = self._distances(self._transformed(values)), self._sizes(raw)
+        sizes, distances, zeros = self._survey(values)
         for row in np.flatnonzero(distances > self.distance_limit_):
             reasons.iloc[row] = (
                 f"most values lie {distances[row]:.0f} SD or more from the training means{advice}"
             )
         for row in np.flatnonzero((sizes < self.size_limits_[0]) | (sizes > self.size_limits_[1])):
             reasons.iloc[row] = f"its values are typically {sizes[row]:.2g} times the training values{advice}"
-        empty = _zero_shares(raw) > self.zeros_limit_
+        empty = zeros > self.zeros_limit_
         return reasons.mask(
             empty, "it has far more zeros than any training sample; leave missing values empty"
         )
 
-    def _transformed(self, values: pd.DataFrame) -> pd.DataFrame:
-        cells = finite(values)
-        if self.log:
-            floors = np.abs(cells) / self.floor_
-            rise = np.minimum(floors, 1) + np.log(np.maximum(floors, 1))
-            cells = (np.sign(cells) * rise - 1) / np.log(2) + np.log2(self.floor_)
-        return pd.DataFrame(cells, index=values.index, columns=values.columns)
+    def _features(self, values: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame(self._transformed(finite(values)), index=values.index, columns=values.columns)
 
-    def _sizes(self, raw: np.ndarray) -> np.ndarray:
-        """Each sample's median ratio to the training magnitudes. A zero says nothing of units."""
-        return _typical(
-            np.abs(np.where(raw == 0, np.nan, raw)) / np.where(self.magnitude_, self.magnitude_, np.nan)
-        )
+    def _transformed(self, raw: np.ndarray) -> np.ndarray:
+        if not self.log:
+            return raw
+        floors = np.abs(raw) / self.floor_
+        rise = np.minimum(floors, 1) + np.log(np.maximum(floors, 1))
+        return (np.sign(raw) * rise - 1) / np.log(2) + np.log2(self.floor_)
 
-    def _distances(self, features: pd.DataFrame) -> np.ndarray:
-        """Each sample's median distance from the training means, in standard deviations."""
-        weight = np.where(self.scaler_.weight_, self.scaler_.weight_, np.nan)
-        return _typical(np.abs(features.to_numpy() - self.scaler_.centre_) * weight)
+    def _survey(self, values: pd.DataFrame) -> np.ndarray:
+        """Each sample's median ratio to the training magnitudes, median distance in SD and share of zeros."""
+        magnitude, weight = (np.where(part, part, np.nan) for part in (self.magnitude_, self.scaler_.weight_))
+        surveys = [
+            (
+                # A zero says nothing of units.
+                _typical(np.abs(np.where(raw == 0, np.nan, raw)) / magnitude),
+                _typical(np.abs(self._transformed(raw) - self.scaler_.centre_) * weight),
+                (raw == 0).sum(axis=1) / max(raw.shape[1], _FEWEST_TO_JUDGE),
+            )
+            for raw in _sample_blocks(values)
+        ]
+        return np.hstack(surveys)
+
+
+def _sample_blocks(values: pd.DataFrame) -> Iterator[np.ndarray]:
+    """A few samples at a time, so that the many passes over them stay in the processor's cache."""
+    return map(finite, np.array_split(values.to_numpy(), min(len(values), values.size // 100_000) + 1))
 
 
 def _floors(raw: np.ndarray) -> np.ndarray:
@@ -105,10 +117,6 @@ def _floors(raw: np.ndarray) -> np.ndarray:
     noise = -np.where(negative, raw, 0).sum(axis=0) / np.maximum(negative.sum(axis=0), 1)
     floors = np.maximum(np.where(np.isfinite(smallest), smallest, 0), noise)
     return np.where(floors > 0, floors, 1)
-
-
-def _zero_shares(raw: np.ndarray) -> np.ndarray:
-    return (raw == 0).sum(axis=1) / max(raw.shape[1], _FEWEST_TO_JUDGE)
 
 
 def _typical(cells: np.ndarray) -> np.ndarray:
