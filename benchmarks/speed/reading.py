@@ -1,4 +1,4 @@
-"""Loading methylation from text: one matrix, and a GDC download with a file for each sample."""
+"""Loading methylation from text: a matrix, a GDC download with a file for each sample, and a manifest."""
 
 import tempfile
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ import pandas as pd
 from benchmarks.harness import Ratio, measure
 from oncoflow import read_layer
 from oncoflow.notices import collect_notices
+from oncoflow.tables.text_table import read_text_table
 
 _DISTINCT_ROWS = 4096
 
@@ -22,6 +23,7 @@ def run(large: bool, seed: int) -> Iterator[Ratio]:
         read_layer(_write_matrix(Path(scratch, "warm.tsv"), 10, 10, rng), kind="methylation")
         yield from _matrix(_write_matrix(Path(scratch, "betas.tsv"), probes, 200, rng), probes, 200)
         yield _folder(Path(scratch, "download"), probes, 20, rng)
+        yield _manifest(Path(scratch, "manifest.csv"), probes, rng)
 
 
 def _matrix(path: Path, probes: int, samples: int) -> Iterator[Ratio]:
@@ -46,6 +48,21 @@ def _folder(folder: Path, probes: int, samples: int, rng: np.random.Generator) -
     return Ratio(
         "read SeSAMe files", f"{probes:,} x {samples}", "pandas.read_csv", ours, measure(with_pandas)
     )
+
+
+def _manifest(path: Path, probes: int, rng: np.random.Generator) -> Ratio:
+    """Four of 33 columns are wanted, as in Illumina's manifest of the 450K array."""
+    wanted = {
+        "IlmnID": [f"cg{probe:08d}" for probe in range(probes)],
+        "CHR": rng.integers(1, 23, probes),
+        "MAPINFO": rng.integers(1, 10**8, probes),
+        "UCSC_RefGene_Name": np.char.add("GENE", rng.integers(20_000, size=probes).astype(str)),
+    }
+    others = {f"other{number}": "ACGT" * 12 if number < 4 else "II" for number in range(29)}
+    pd.DataFrame(wanted | others).to_csv(path, index=False)
+    ours = measure(lambda: read_text_table(path, keep=wanted.__contains__))
+    theirs = measure(lambda: pd.read_csv(path, usecols=list(wanted), dtype=str))
+    return Ratio("read a manifest", f"{probes:,} x 33", "pandas.read_csv", ours, theirs)
 
 
 def _write_matrix(path: Path, probes: int, samples: int, rng: np.random.Generator) -> Path:

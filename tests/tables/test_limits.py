@@ -20,10 +20,13 @@ from oncoflow.tables.archives import unpacked
 CAPPED = """
 import json, resource, sys, time
 resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
-from oncoflow import InputError, tables
+from oncoflow import InputError
+from oncoflow.tables.matrix_files import read_matrix
+from oncoflow.tables.sheet import read_sheet
+from oncoflow.tables.yaml_file import read_yaml
 from oncoflow.assays.layer_options import FileOptions
-readers = {"yaml": tables.read_yaml, "sheet": tables.read_sheet}
-readers["matrix"] = lambda path: tables.read_matrix(FileOptions(path=path), None)
+readers = {"yaml": read_yaml, "sheet": read_sheet}
+readers["matrix"] = lambda path: read_matrix(FileOptions(path=path), None)
 outcomes = {}
 for name, reader in json.loads(sys.argv[1]).items():
     start = time.process_time()

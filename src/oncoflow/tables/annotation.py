@@ -3,9 +3,13 @@
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from oncoflow.errors import InputError, some
+from oncoflow.tables.grid import holds
 from oncoflow.tables.text_table import read_text_table
 from oncoflow.tables.vocabulary import words_of
 
@@ -48,9 +52,14 @@ def chromosomes(cells: pd.Series) -> pd.Series:
     )
 
 
+def among(ids: pd.Index, others: pd.Index) -> np.ndarray:
+    """`ids.isin(others)`, in a quarter of the time for the probes of an array."""
+    return holds(pc.is_in(pa.array(ids, pa.string()), pa.array(others, pa.string())))
+
+
 def require_overlap(path: Path, features: pd.Index, listed: pd.Index, *, least: float, what: str) -> None:
     """Stop where an annotation lists too small a share of a layer's features to be the right one."""
-    known = features.isin(listed)
+    known = among(features, listed)
     if known.mean() < least:
         raise InputError(
             f"{path} lists only {known.sum():,} of the layer's {len(features):,} {what}. The layer has "

@@ -1,27 +1,24 @@
-"""Reading the rows of a text table into a grid, block by block, on all cores."""
+"""Reading the rows of a text table into a grid of numbers."""
 
-import re
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
-import numba
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from oncoflow.errors import InputError
 from oncoflow.notices import notify
-from oncoflow.tables import limits, scanner, spelling
+from oncoflow.tables import limits, spelling
+from oncoflow.tables.blocks import (
+    BLOCK_BYTES,
+    converted_blocks,
+    require_finished,
+    scanned,
+)
 from oncoflow.tables.grid import UNDETECTED, Cells, Grid, interpret
 from oncoflow.tables.layout import Layout
-from oncoflow.tables.source import ILLUMINA, MWTAB, open_quote, uneven_row
-from oncoflow.tables.streams import line_too_long, not_utf8
-
-BLOCK_BYTES = 2 * limits.MB
-_LINES_IN_A_CELL = 50
+from oncoflow.tables.source import MWTAB, uneven_row
 
 
 class _Part(NamedTuple):
@@ -39,7 +36,7 @@ def read_grid(layout: Layout, verbatim: list[int], dtype: type) -> Grid:
     values: np.ndarray = np.empty((0, width), dtype)
     cells, lines, notes = [], [], []
     line, height = layout.skipped_lines + 1, 0
-    for part in _in_order(partial(_convert, layout, is_verbatim, dtype), _blocks(layout)):
+    for part in converted_blocks(layout, partial(_convert, layout, is_verbatim, dtype)):
         is_note = _check_rows(layout, part, line)
         if is_note.any():
             notes.extend(part.shapes[is_note, 0] + line)
@@ -82,76 +79,8 @@ def _grown(values: np.ndarray, rows: int) -> np.ndarray:
     return grown
 
 
-def _in_order(convert: Callable[[bytes], _Part], blocks: Iterator[bytes]) -> Iterator[_Part]:
-    """Convert on a pool while the next blocks are read, holding only a few at a time."""
-    workers = numba.get_num_threads()
-    pending: deque[Future[_Part]] = deque()
-    with ThreadPoolExecutor(workers) as pool:
-        for block in blocks:
-            pending.append(pool.submit(convert, block))
-            if len(pending) > 2 * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-
-
-def _blocks(layout: Layout) -> Iterator[bytes]:
-    """The table's bytes, cut at line ends, as far as the line that ends its section."""
-    section = layout.section
-    end = re.compile(rf'[\r\n]"?(?:{section.end})'.encode()) if section else None
-    with layout.source.open() as stream:
-        stream.read(layout.skipped_bytes)
-        held = b""
-        while True:
-            fresh = stream.read(max(BLOCK_BYTES, len(held)))
-            cut = _last_row_end(fresh, quotes=held.count(b'"'))
-            if fresh and not cut:
-                held += fresh
-                if len(held) > limits.LINE_CHARACTERS:
-                    raise line_too_long(layout.source.where)
-                continue
-            block, held = b"".join([held, memoryview(fresh)[:cut] if fresh else b"\n"]), fresh[cut:]
-            if end and (found := end.search(b"\n" + block)):
-                yield block[: found.start()] + b"\n"
-                return
-            yield block
-            if not fresh:
-                break
-    if section and section != ILLUMINA:
-        raise InputError(
-            f"{layout.source.where} is truncated: its table has no closing line. Download it again."
-        )
-
-
-def _last_row_end(chunk: bytes, *, quotes: int) -> int:
-    """The position after the last line end that is neither within quotes nor half of a CRLF; 0 if none.
-
-    `quotes` is how many the row that the chunk continues has had.
-    """
-
-    def before(stop: int) -> int:
-        newline = chunk.rfind(b"\n", 0, stop)
-        return max(newline, chunk.rfind(b"\r", newline + 1, max(stop - 1, 0))) + 1
-
-    last = cut = before(len(chunk))
-    quotes += chunk.count(b'"', 0, cut) if b'"' in chunk else 0
-    for _ in range(_LINES_IN_A_CELL):
-        if not cut or quotes % 2 == 0:
-            return cut
-        earlier = before(cut - 1)
-        cut, quotes = earlier, quotes - chunk.count(b'"', earlier, cut)
-    # The odd quotation mark opens nothing, as in 5".
-    return last
-
-
 def _convert(layout: Layout, is_verbatim: np.ndarray, dtype: type, block: bytes) -> _Part:
-    found = scanner.scan(
-        block, layout.delimiter, layout.style.decimal, is_verbatim, exact=dtype != np.float32
-    )
-    try:
-        found.texts.validate(full=True)
-    except pa.ArrowInvalid:
-        raise not_utf8(layout.source.where) from None
+    found = scanned(layout, block, is_verbatim, exact=dtype != np.float32)
     flat = found.numbers.reshape(-1)
     in_finished_row = found.places < flat.size
     long, other = found.is_long & in_finished_row, ~found.is_long & in_finished_row
@@ -176,12 +105,7 @@ def _check_rows(layout: Layout, part: _Part, line: int) -> np.ndarray:
     is_short = (counts < width) & ~is_note & (layout.section != MWTAB)
     for row in np.flatnonzero(is_short | (extents > width))[:1]:
         raise uneven_row(place(starts[row] + line), counts[row] if is_short[row] else extents[row], width)
-    if part.outcome == scanner.OPEN_QUOTE:
-        raise open_quote(place(part.lines + line))
-    if part.outcome == scanner.TOO_MANY_ROWS:
-        raise InputError(
-            f"{place(part.lines + line)}: most rows are far shorter than the header. Is it one table?"
-        )
+    require_finished(part.outcome, place(part.lines + line))
     return is_note
 
 

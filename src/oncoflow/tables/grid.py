@@ -33,12 +33,13 @@ class Cells(NamedTuple):
         return Cells(np.concatenate(rows), np.concatenate(columns), np.concatenate(kinds), text)
 
 
+def holds(test: pa.Array) -> np.ndarray:
+    """Arrow's booleans as a mask."""
+    return test.to_numpy(zero_copy_only=False)
+
+
 def interpret(texts: pa.Array, style: NumberStyle) -> tuple[np.ndarray, np.ndarray]:
     """The kind of each stripped cell, and its value, which is NaN for all but numbers."""
-
-    def holds(test: pa.Array) -> np.ndarray:
-        return test.to_numpy(zero_copy_only=False)
-
     kinds, values = np.full(len(texts), WORD, np.int8), np.full(len(texts), np.nan)
     # Ids such as cg00000029 are most of the text in a large file, and need no closer look.
     first, last = pc.utf8_slice_codeunits(texts, 0, 1), pc.utf8_slice_codeunits(texts, -1)

@@ -12,7 +12,7 @@ from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
 from oncoflow.tables import vocabulary
 from oncoflow.tables.formats import Plan
-from oncoflow.tables.grid import UNDETECTED, Grid
+from oncoflow.tables.grid import UNDETECTED, Grid, holds
 from oncoflow.tables.spelling import MISSING, looks_numeric
 
 _MOST_CLASSES = 20
@@ -75,7 +75,7 @@ def _metadata(
 ) -> np.ndarray:
     """Which would-be features are named as facts about the samples. `numbers_of` gives a column for each."""
     texts = pa.array(labels, pa.string())
-    found = pc.is_in(texts, pa.array([*ignore, "Unnamed: 0"], pa.string())).to_numpy(zero_copy_only=False)
+    found = holds(pc.is_in(texts, pa.array([*ignore, "Unnamed: 0"], pa.string())))
     folded, coded = {name.lower() for name in ignore}, np.zeros(len(labels), bool)
     has_digit = _fits(texts, "[0-9]")
     for at in np.flatnonzero(~has_digit):
@@ -92,7 +92,7 @@ def _metadata(
 
 
 def _fits(texts: pa.Array, pattern: str) -> np.ndarray:
-    return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
+    return holds(pc.match_substring_regex(texts, pattern))
 
 
 def _mostly_words(grid: Grid, rows: np.ndarray, columns: np.ndarray, *, along: str) -> np.ndarray:

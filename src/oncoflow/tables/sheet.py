@@ -38,11 +38,10 @@ def read_sheet(path: str | Path, *, worksheet: str | None = None) -> pd.DataFram
         return _mwtab_samples(source)
     layout = find_layout(source)
     if label_rows := _label_rows(layout):
-        rows = [
-            (row + [""] * len(layout.header))[: len(layout.header)] for row in [layout.header, *label_rows]
-        ]
-        header, *samples = zip(*rows, strict=True)
-        return text_frame(header, samples, where=source.where, style=layout.style)
+        width = len(layout.header)
+        rows = [(row + [""] * width)[:width] for row in [layout.header, *label_rows]]
+        columns = [row[1:] for row in rows]
+        return text_frame([row[0] for row in rows], columns, where=source.where, style=layout.style)
     sheet = _without_asides(laid_out_table(layout, _kept_columns(layout).__contains__), path)
     if "Sample Name" in sheet:
         sheet = sheet.loc[:, ~sheet.columns.str.startswith(("Term Source REF", "Term Accession Number"))]
@@ -158,5 +157,5 @@ def _mwtab_samples(source: Source) -> pd.DataFrame:
 def _from_mappings(samples: list[dict[str, str]], source: Source) -> pd.DataFrame:
     header = list(dict.fromkeys(chain.from_iterable(samples)))
     return text_frame(
-        header, [[sample.get(name, "") for name in header] for sample in samples], where=source.where
+        header, [[sample.get(name, "") for sample in samples] for name in header], where=source.where
     )

@@ -20,7 +20,9 @@ BELOW_DETECTION = frozenset(
     {"nd", "n.d.", "n.d", "n/f", "bdl", "blq", "bql", "<lod", "< lod", "<loq", "< loq", "<lloq"}
 )
 
-_NUMBER_LIKE = re.compile(r"[+\-\u2212]?[.,]?[0-9][0-9.,' \u00a0\u202f]*(?:[eE][+-]?[0-9]+)?")
+# In the syntax that Python and Arrow share.
+NUMBER_LIKE = "[+\u2212-]?[.,]?[0-9][0-9.,' \u00a0\u202f]*(?:[eE][+-]?[0-9]+)?"
+_NUMBER_LIKE = re.compile(NUMBER_LIKE)
 _DIGITS_ALIKE = str.maketrans("23456789", "11111111")
 _SPACERS = " '\u00a0\u202f\u2019"
 

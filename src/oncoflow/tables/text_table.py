@@ -1,21 +1,33 @@
 """Reading a table cell by cell as text: sample sheets, manifests and annotations."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice, takewhile
-from operator import itemgetter
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from oncoflow.errors import InputError
 from oncoflow.notices import notify
 from oncoflow.tables import binary, limits
+from oncoflow.tables.blocks import converted_blocks, require_finished, scanned
+from oncoflow.tables.grid import holds
 from oncoflow.tables.layout import Layout, find_layout
-from oncoflow.tables.source import marks, open_quote, records, source_of, uneven_row
-from oncoflow.tables.spelling import MISSING, NO_MEASUREMENT, NumberStyle, composed, is_note, looks_numeric
+from oncoflow.tables.scanner import Scan
+from oncoflow.tables.source import source_of, uneven_row
+from oncoflow.tables.spelling import (
+    MISSING,
+    NO_MEASUREMENT,
+    NUMBER_LIKE,
+    NumberStyle,
+    composed,
+    is_note,
+    looks_numeric,
+)
 from oncoflow.tables.streams import plain_name
 
 
@@ -31,22 +43,56 @@ def read_text_table(
     else:
         return laid_out_table(find_layout(source_of(path, worksheet)), keep)
     columns = [binary.as_text(column) for _, column in typed.items()]
-    header = [str(name).strip() for name in typed.columns]
-    return text_frame(header, list(zip(*columns, strict=True)), where=str(path))
+    return text_frame([str(name).strip() for name in typed.columns], columns, where=str(path))
 
 
 def laid_out_table(layout: Layout, keep: Callable[[str], bool] | None = None) -> pd.DataFrame:
+    """The rows, padded to the header's width. Notes and repeats of the header are left out."""
+    source, header = layout.source, layout.header
     # The ids are in the first column with a name, or in an unnamed one before it.
-    named = next((at for at, name in enumerate(layout.header) if name), 0)
-    chosen = [at for at, name in enumerate(layout.header) if keep is None or keep(name) or at <= named]
-    pick = itemgetter(*chosen) if len(chosen) > 1 else itemgetter(slice(1))
-    most = limits.SHEET_CELLS // len(chosen)
-    rows = list(map(pick, islice(_rows(layout), most + 1)))
-    if len(rows) > most:
-        raise _too_large(layout)
-    return text_frame(
-        [layout.header[at] for at in chosen], rows, where=layout.source.where, style=layout.style
-    )
+    named = next((at for at, name in enumerate(header) if name), 0)
+    chosen = np.array([keep is None or keep(name) or at <= named for at, name in enumerate(header)])
+    parts, notes, padded, cut = [], [], [], None
+    line, size = layout.skipped_lines + 1, 0
+    for found, cells in converted_blocks(layout, partial(_cells, layout, chosen)):
+        starts, counts, extents = found.shapes[:, 0] + line, found.shapes[:, 1], found.shapes[:, 2]
+        for row in np.flatnonzero(extents > len(header))[:1]:
+            raise uneven_row(source.place(starts[row]), counts[row], len(header))
+        line, size = line + found.lines, size + len(cells)
+        require_finished(found.outcome, source.place(line))
+        if line > limits.SHEET_LINES or size > limits.SHEET_CELLS:
+            raise _too_large(layout)
+        by_column = [cells.slice(at * len(starts), len(starts)) for at in range(chosen.sum())]
+        is_note = _is_note(by_column, list(compress(header, chosen)), counts < len(header), extents == 1)
+        notes += starts[is_note].tolist()
+        kept = ~is_note & ((extents > 1) | holds(pc.not_equal(by_column[0], "")))
+        padded += starts[kept & (counts < len(header))].tolist()
+        for row in np.flatnonzero(kept)[-1:]:
+            cut = (source.place(starts[row]), counts[row]) if counts[row] < len(header) else None
+        parts.append(by_column if kept.all() else [column.filter(kept) for column in by_column])
+    # Some programs leave off empty last cells. Where only the last row is short, the file was cut.
+    if cut and len(padded) == 1 and not _ends_with_line_end(layout):
+        raise uneven_row(*cut, len(header))
+    if padded:
+        notify(
+            f"{source.path.name}: {len(padded)} short row(s), from line {padded[0]}, end in missing cells."
+        )
+    if notes:
+        notify(
+            f"{source.path.name}: skipped {len(notes)} note(s) or repeated header(s), from line {notes[0]}."
+        )
+    columns = [pa.concat_arrays(pieces) for pieces in zip(*parts, strict=True)]
+    return text_frame(list(compress(header, chosen)), columns, where=source.where, style=layout.style)
+
+
+def _cells(layout: Layout, chosen: np.ndarray, block: bytes) -> tuple[Scan, pa.Array]:
+    """A block's scan, and the stripped cells of the chosen columns, one column after another."""
+    found = scanned(layout, block, chosen)
+    positions = np.full(found.numbers.shape, len(found.places))
+    finished = np.flatnonzero(found.places < positions.size)
+    positions.flat[found.places[finished]] = finished
+    texts = pa.concat_arrays([found.texts, pa.array([""])])
+    return found, pc.utf8_trim_whitespace(texts.take(positions.T[chosen].ravel()))
 
 
 def _too_large(layout: Layout) -> InputError:
@@ -56,48 +102,18 @@ def _too_large(layout: Layout) -> InputError:
     )
 
 
-def _rows(layout: Layout) -> Iterator[list[str]]:
-    """Each row, padded to the header's width. Notes and repeats of the header are left out."""
-    source, section, header = layout.source, layout.section, layout.header
-    width, notes, padded, cut = len(header), [], [], None
-    with source.lines() as all_lines:
-        lines: Iterator[str] = islice(all_lines, layout.skipped_lines, limits.SHEET_LINES)
-        if section:
-            lines = takewhile(lambda line: not marks(section.end, line), lines)
-        for cells, first, last in records(lines, layout.delimiter, source, layout.skipped_lines):
-            if last > first and any(
-                re.search("[\r\n]", cell) and cell.count(layout.delimiter) >= width - 1 for cell in cells
-            ):
-                raise open_quote(source.place(first))
-            if len(cells) > width and any(cells[width:]):
-                raise uneven_row(source.place(first), len(cells), width)
-            if cells[:width] == header or (width > 1 and _is_note(cells, width)):
-                notes.append(first)
-                continue
-            cut = uneven_row(source.place(first), len(cells), width) if len(cells) < width else None
-            if cut:
-                padded.append(first)
-                cells += [""] * (width - len(cells))
-            yield cells
-        if not section and next(all_lines, None):
-            raise _too_large(layout)
-    # Some programs leave off empty last cells. Where only the last row is short, the file was cut.
-    if cut and len(padded) == 1 and not _ends_with_line_end(layout):
-        raise cut
-    if padded:
-        notify(
-            f"{source.path.name}: {len(padded)} short row(s), from line {padded[0]}, end in missing cells."
-        )
-    if notes:
-        notify(
-            f"{source.path.name}: skipped {len(notes)} note(s) or repeated header(s), from line {notes[0]}."
-        )
-
-
-def _is_note(cells: list[str], width: int) -> bool:
-    if cells[0].startswith("#") and (len(cells) < width or cells[0].startswith("# ")):
-        return True
-    return not any(cells[1:]) and is_note(cells[0])
+def _is_note(
+    columns: list[pa.Array], header: list[str], is_short: np.ndarray, is_lone: np.ndarray
+) -> np.ndarray:
+    """Which rows are remarks, or the header again."""
+    firsts = columns[0]
+    found = holds(pc.equal(firsts, header[0]))
+    for row in np.flatnonzero(found):
+        found[row] = [column[row].as_py() for column in columns] == header
+    if len(header) > 1:
+        found |= holds(pc.starts_with(firsts, "# ")) | (holds(pc.starts_with(firsts, "#")) & is_short)
+        found[is_lone] |= np.array([is_note(cell) for cell in firsts.filter(is_lone).to_pylist()], bool)
+    return found
 
 
 def _ends_with_line_end(layout: Layout) -> bool:
@@ -106,12 +122,10 @@ def _ends_with_line_end(layout: Layout) -> bool:
 
 
 def text_frame(
-    header: Sequence[str], rows: Sequence[Sequence[str]], *, where: str, style: NumberStyle | None = None
+    header: Sequence[str], columns: Sequence[Sequence[str]], *, where: str, style: NumberStyle | None = None
 ) -> pd.DataFrame:
-    """Rows as a frame with distinct column names, NaN for missing cells, and decimal points in numbers."""
-    cells = np.array(rows, dtype=object).reshape(len(rows), len(header))
-    for column in cells.T:
-        _tidy(column, style)
+    """Columns as a frame with distinct column names, NaN for missing cells, and decimal points in numbers."""
+    cells = np.array([_tidied(pa.array(column, pa.string()), style) for column in columns], dtype=object).T
     names = [name or f"column {at + 1}" for at, name in enumerate(header)]
     counts, seen = Counter(names), Counter[str]()
     for at, name in enumerate(names):
@@ -120,25 +134,30 @@ def text_frame(
             seen[name] += 1
             names[at] = f"{name} ({seen[name]})"
     kept = [bool(name) or pd.notna(column).any() for name, column in zip(header, cells.T, strict=True)]
-    if not any(kept) or not len(rows):
+    if not any(kept) or not len(cells):
         raise InputError(f"{where} has a header but no rows.")
     return pd.DataFrame(cells, columns=names, dtype=object).loc[:, kept]
 
 
-def _tidy(column: np.ndarray, style: NumberStyle | None) -> None:
-    distinct = set(column)
-    doubtful = {cell for cell in distinct if len(cell) < 17 and cell.lower() in NO_MEASUREMENT}
-    others = distinct - doubtful
-    numeric = bool(others) and all(map(looks_numeric, others))
-    # Beside a + or an ER+, a dash is the other class.
-    is_sign = "-" in doubtful and any("+" in cell for cell in others)
-    changes: dict[str, object] = {cell: composed(cell) for cell in others if not cell.isascii()}
-    changes |= {
-        cell: np.nan
-        for cell in doubtful
-        if numeric or cell.lower() in MISSING or (cell == "-" and not is_sign)
-    }
-    if numeric and style and any("," in cell for cell in others):
-        changes |= {cell: style.respelled(cell) for cell in others}
-    if changes:
-        column[:] = [changes.get(cell, cell) for cell in column]
+def _tidied(column: pa.Array, style: NumberStyle | None) -> np.ndarray:
+    encoded = column.dictionary_encode()
+    distinct = encoded.dictionary
+    cells, lowered = distinct.to_numpy(zero_copy_only=False).copy(), pc.utf8_lower(distinct)
+    doubtful = holds(pc.is_in(lowered, pa.array(sorted(NO_MEASUREMENT))))
+    others = distinct.filter(~doubtful)
+    # Testing the first cell spares a column of ids the pattern.
+    numeric = (
+        len(others) > 0
+        and looks_numeric(others[0].as_py())
+        and holds(pc.match_substring_regex(others, f"^(?:{NUMBER_LIKE})$")).all()
+    )
+    if numeric and style and holds(pc.match_substring(others, ",")).any():
+        cells[:] = [style.respelled(cell) for cell in cells]
+    for at in np.flatnonzero(~holds(pc.string_is_ascii(distinct))):
+        cells[at] = composed(cells[at])
+    for at in np.flatnonzero(doubtful):
+        # Beside a + or an ER+, a dash is the other class.
+        is_gap = cells[at] == "-" and not holds(pc.match_substring(others, "+")).any()
+        if numeric or is_gap or cells[at].lower() in MISSING:
+            cells[at] = np.nan
+    return cells[encoded.indices.to_numpy()]

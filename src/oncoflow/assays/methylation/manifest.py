@@ -10,7 +10,7 @@ import pandas as pd
 
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
-from oncoflow.tables.annotation import chromosomes, read_annotation, require_overlap
+from oncoflow.tables.annotation import among, chromosomes, read_annotation, require_overlap
 from oncoflow.tables.streams import bounded_lines, open_text
 from oncoflow.tables.vocabulary import is_feature_id
 
@@ -41,7 +41,7 @@ def read_manifest(path: Path, probes: pd.Index) -> pd.DataFrame:
     spellings = table.attrs
     table = table.set_axis(without_suffix(pd.Index(table["id"].to_numpy())))
     require_overlap(path, probes, table.index, least=_LEAST_LISTED, what="probes")
-    table = table[table.index.isin(probes)]
+    table = table[among(table.index, probes)]
     # SeSAMe's manifests count from 0, as BED files do.
     annotation = pd.DataFrame({"chr": chromosomes(table["chr"]), "pos": _positions(table["pos"], path)})
     annotation["pos"] += spellings["pos"] == "cp g beg"
@@ -52,7 +52,7 @@ def read_manifest(path: Path, probes: pd.Index) -> pd.DataFrame:
     annotation = annotation[annotation["chr"].notna() & (annotation["pos"] > 0)]
     annotation = annotation.astype({"pos": np.int64, "gene": object})
     annotation = annotation[~annotation.index.duplicated()]
-    unplaced = probes[~probes.isin(annotation.index)]
+    unplaced = probes[~among(probes, annotation.index)]
     if len(unplaced) == len(probes):
         raise InputError(
             f"{path} gives no probe of the layer a chromosome and position. Check those columns."
