@@ -139,6 +139,7 @@ def test_where_blocks_are_cut_changes_nothing(line_end, block_bytes, write, read
         (CLEAN[:-5], r"line 4 has 3 cell\(s\) where the header has 4. The file is truncated"),
         (CLEAN.replace("1.5", "1,5"), r"line 2 has 5 cell\(s\).*decimal comma"),
         (CLEAN.replace("control", '"control'), "line 3: a cell runs on"),
+        (CLEAN.replace(",40", ',"40'), "line 4: a cell runs on"),
         (CLEAN.replace("case", "caf\xe9").encode("cp1252"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ("", "is empty"),

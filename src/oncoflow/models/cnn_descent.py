@@ -13,6 +13,8 @@ from oncoflow.models.cnn_network import BIAS_GATE, Network
 # A least-squares head needs this many times a softmax head's penalty, as its loss curves more.
 _PAIR_PENALTY = 8.0
 _KERNEL_RATE = 0.005
+# The filters move slowly, and their gradient is the dearest: they take a longer step every few epochs.
+_FILTERS_EVERY = 3
 
 
 def descend(network: Network, *, penalty: float) -> Iterator[Tensor]:
@@ -48,10 +50,11 @@ def descend(network: Network, *, penalty: float) -> Iterator[Tensor]:
 
         pulls, bias_pulls = network.uncentre(pulls)
         step = network.head_gradient(pulls, bias_pulls).mul_(rate).addcmul_(heads, decay)
-        filter_descent.step(network.filter_gradient(pulls), epoch)
+        if epoch % _FILTERS_EVERY == _FILTERS_EVERY - 1:
+            filter_descent.step(network.filter_gradient(pulls), epoch)
+            network.convolve()
         torch.addcmul(step, velocity, momentum, out=velocity)
         heads.sub_(step).addcmul_(velocity, momentum, value=-1)
-        network.convolve()
 
 
 class _FilterDescent:
@@ -63,9 +66,9 @@ class _FilterDescent:
         self._parts = [(self._kernels, self._velocity[:, :-1]), (filters[:, -1], self._velocity[:, -1])]
 
     def step(self, gradient: Tensor, epoch: int) -> None:
-        self._velocity.lerp_(gradient, 0.2)
+        self._velocity.lerp_(gradient, 1 - 0.8**_FILTERS_EVERY)
         for part, velocity in self._parts:
-            length = _KERNEL_RATE * part.numel() ** 0.5 / (1 + epoch / 10)
+            length = _FILTERS_EVERY * _KERNEL_RATE * part.numel() ** 0.5 / (1 + epoch / 10)
             part.sub_(velocity, alpha=length / (vector_norm(velocity).item() + 1e-12))
         # Filters of unit length cannot grow to escape the penalty on the heads.
         self._kernels.div_(vector_norm(self._kernels, dim=1, keepdim=True))

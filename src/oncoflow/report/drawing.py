@@ -53,6 +53,10 @@ def figure_svg(figure: Figure) -> str:
     with drawing():
         for axes in figure.axes:
             _fit_for_svg(axes)
+        # Left to savefig, the layout would cost a whole further drawing.
+        if layout := figure.get_layout_engine():
+            layout.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
     return _NOT_XML.sub(" ", text.getvalue())
 
