@@ -1,10 +1,13 @@
 """Run the speed suite: `python -m benchmarks [--large] [--seed N] [MODULE...]`."""
 
 import argparse
+import compileall
 import secrets
 from importlib import import_module
+from pathlib import Path
 from pkgutil import iter_modules
 
+import oncoflow
 from benchmarks import speed
 
 
@@ -15,6 +18,8 @@ def main() -> None:
     parser.add_argument("--large", action="store_true", help="the full sizes, where the targets apply")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
     arguments = parser.parse_args()
+    # As pip does on installing. The peers have their bytecode, and an editable install may not.
+    compileall.compile_dir(Path(oncoflow.__file__).parent, quiet=1)
     print(f"Simulated inputs are drawn from seed {arguments.seed}.\n")
     print("| Job | Size | Peer | oncoflow, s | Peer, s | Ratio | Target | Met | Peak MB |")
     print("|---|---|---|---|---|---|---|---|---|")

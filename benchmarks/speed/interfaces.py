@@ -69,45 +69,27 @@ def run(large: bool, seed: int) -> Iterator[Ratio]:
             timed("-c", _PLAIN_PREDICT, program="python"),
             1 / 2,
         )
-        yield _over_http(site, table.iloc[:1])
+        yield from _over_http(site, table)
 
 
-def _over_http(site: Site, sample: pd.DataFrame) -> Ratio:
-    body, port = json.dumps({"dataframe_split": sample.to_dict("split")}), claim_port(0)
-    plain = (
-        "models",
-        "serve",
-        "-m",
-        "plain",
-        "--env-manager",
-        "local",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        port,
-    )
+def _over_http(site: Site, table: pd.DataFrame) -> Iterator[Ratio]:
+    port = claim_port(0)
+    plain = f"models serve -m plain --env-manager local --host 127.0.0.1 --port {port}".split()
     with (
         site.running("serve", "one", "--port", 0) as ours,
         site.running(*plain, program="mlflow"),
-        httpx.Client() as client,
+        httpx.Client(headers={"Content-Type": "application/json"}, timeout=60) as client,
     ):
 
-        def post(url: str) -> bool:
+        def post(url: str, body: str) -> bool:
             with suppress(httpx.TransportError):
-                return bool(
-                    client.post(
-                        url, content=body, headers={"Content-Type": "application/json"}
-                    ).raise_for_status()
-                )
+                return bool(client.post(url, content=body).raise_for_status())
             return False
 
         urls = re.search(r"http://\S+", ours.stdout.readline())[0], f"http://127.0.0.1:{port}/invocations"
-        wait_for(lambda: all(map(post, urls)))
-        costs = [measure(partial(post, url), repeats=30) for url in urls]
-    return Ratio(
-        "Score one sample over HTTP",
-        f"{sample.shape[1]:,} features",
-        "MLflow serving scikit-learn",
-        *costs,
-        1 / 2,
-    )
+        for samples, repeats in (1, 30), (100, 5):
+            body = json.dumps({"dataframe_split": table.head(samples).to_dict("split")})
+            wait_for(lambda body=body: all(post(url, body) for url in urls))
+            costs = [measure(partial(post, url, body), repeats=repeats) for url in urls]
+            size = f"{samples} x {table.shape[1]:,}"
+            yield Ratio("Score over HTTP", size, "MLflow serving scikit-learn", *costs, 1 / 2)

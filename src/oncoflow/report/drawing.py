@@ -54,7 +54,7 @@ def figure_svg(figure: Figure) -> str:
         for axes in figure.axes:
             _fit_for_svg(axes)
         # Left to savefig, the layout would cost a whole further drawing.
-        if layout := figure.get_layout_engine():
+        if figure.axes and (layout := figure.get_layout_engine()):
             layout.execute(figure)
             figure.set_layout_engine(None)
         figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})

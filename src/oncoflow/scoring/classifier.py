@@ -21,6 +21,7 @@ from oncoflow.scoring.profile import Profile
 _FULL_COVERAGE = 0.95
 _UNUSUAL = 1.5
 _DRIVERS_SHOWN = 5
+_DRIVER_CELLS = 500_000
 
 # Whoever imports this module can load any classifier: these imports make every stored name known.
 for _kind in KINDS:
@@ -183,24 +184,30 @@ class CohortClassifier(BaseEstimator):
         pushes: list[list[tuple[float, str]]] = [[] for _ in samples]
         for number, block in features.items():
             view = self.views[number]
-            positions, names = block.columns.get_indexer(view["markers"].index), list(view["markers"])
-            slope = self.decision.calibrators_[number].slope_
-            for row, values in zip(samples.get_indexer(block.index), block.to_numpy(), strict=True):
-                if weights[row, number] == 0:
-                    continue
-                without = np.tile(values, (len(positions), 1))
-                without[np.arange(len(positions)), positions] = 0
-                changed = class_scores(
-                    view["estimator"], pd.DataFrame(without, columns=block.columns), self.classes
-                )
-                lost = weights[row, number] * slope * (scores[number, row] - changed)[:, calls[row]]
-                pushes[row] += [
-                    (-round(push, 9), f"{name} {'high' if value > 0 else 'low'}")
-                    for push, name, value in zip(lost, names, values[positions], strict=True)
-                    if push > 1e-9
-                ]
+            rows = samples.get_indexer(block.index)
+            block, rows = block[weights[rows, number] != 0], rows[weights[rows, number] != 0]
+            without = self._scores_without_markers(view, block)[np.arange(len(rows)), :, calls[rows]]
+            strengths = weights[rows, number] * self.decision.calibrators_[number].slope_
+            lost = strengths[:, None] * (scores[number, rows, calls[rows], None] - without)
+            names, values = list(view["markers"]), block[view["markers"].index].to_numpy()
+            for at, marker in np.argwhere(lost > 1e-9):
+                text = f"{names[marker]} {'high' if values[at, marker] > 0 else 'low'}"
+                pushes[rows[at]].append((-round(float(lost[at, marker]), 9), text))
         ranked = [dict.fromkeys(text for _, text in sorted(found)) for found in pushes]
         return ["; ".join(list(texts)[:_DRIVERS_SHOWN]) for texts in ranked]
+
+    def _scores_without_markers(self, view: StoredView, features: pd.DataFrame) -> np.ndarray:
+        """Samples x markers x classes: the scores with each leading marker in turn at its training mean."""
+        positions, values = features.columns.get_indexer(view["markers"].index), features.to_numpy()
+        scores = np.empty((len(values), len(positions), len(self.classes)))
+        step = max(_DRIVER_CELLS // (len(positions) * values.shape[1]), 1)
+        for start in range(0, len(values), step):
+            copies = np.repeat(values[start : start + step, None], len(positions), axis=1)
+            copies[:, np.arange(len(positions)), positions] = 0
+            flat = pd.DataFrame(copies.reshape(-1, values.shape[1]), columns=features.columns, copy=False)
+            changed = class_scores(view["estimator"], flat, self.classes)
+            scores[start : start + step] = changed.reshape(len(copies), len(positions), -1)
+        return scores
 
 
 def load_classifier(path: Path) -> CohortClassifier:
