@@ -1,12 +1,13 @@
 import re
 import shutil
+import signal
 from dataclasses import replace
 
 import httpx
 import pandas as pd
 
 from tests.cohorts import edit, write_study
-from tests.workspaces import Site
+from tests.workspaces import Site, clean_environment, wait_for
 
 
 def computed(output):
@@ -100,3 +101,26 @@ def test_help_and_import_load_no_heavy_library(tmp_path):
     probe = "import sys, oncoflow.cli, oncoflow.study; print(*sys.modules)"
     loaded = set(Site(tmp_path).call("-c", probe, program="python").split())
     assert loaded.isdisjoint({"torch", "prefect", "dvc", "mlflow", "pandas", "numpy", "sklearn"})
+
+
+def test_a_new_workspace_starts_from_a_blank_database_and_stops_quietly(tmp_path):
+    """With its own Prefect server and workers, which must not import the user's files."""
+    first, second = (
+        Site(tmp_path / name, clean_environment() | {"XDG_CACHE_HOME": str(tmp_path / "cache")})
+        for name in ("first", "second")
+    )
+    first.configure({"one": write_study(first.root / "data")})
+    for library in ("optuna", "redis"):
+        (first.root / f"{library}.py").write_text("raise SystemExit")
+    first.call("run")
+    (blank,) = (tmp_path / "cache" / "oncoflow").iterdir()
+    assert first.query("SELECT count(*) FROM flow_run", blank) == [(0,)]
+    first.query("CREATE TABLE copied (mark)", blank)
+
+    second.configure({"one": write_study(second.root / "data", evaluation={"permutations": 500})})
+    with second.running("run") as run:
+        assert "features@one: done" in next(line for line in run.stdout if "features" in line)
+        run.send_signal(signal.SIGINT)
+        assert run.stdout.read().strip() in ("", "train@one: failed")
+    assert second.query("SELECT * FROM copied", ".oncoflow/prefect/prefect.db") == []
+    wait_for(lambda: not second.processes(), seconds=30)

@@ -99,7 +99,7 @@ def test_oversized_input_is_refused_within_2_gb(tmp_path):
     cases = write_oversized(tmp_path)
     readers = json.dumps({name: reader for name, (reader, _) in cases.items()})
     # Each thread, and Arrow's own allocator, reserves address space that it never uses.
-    lean = {"OPENBLAS_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
+    lean = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
     printed = subprocess.check_output(
         [sys.executable, "-c", CAPPED, readers], cwd=tmp_path, env=os.environ | lean
     )

@@ -19,16 +19,10 @@ _starting = threading.Lock()
 
 
 def run_job(job: Job) -> Any:
-    import numba
     from threadpoolctl import threadpool_limits
 
-    threads = numba.get_num_threads()
-    numba.set_num_threads(1)
-    try:
-        with threadpool_limits(1):
-            return job()
-    finally:
-        numba.set_num_threads(threads)
+    with threadpool_limits(1):
+        return job()
 
 
 def in_this_process(jobs: Sequence[Job]) -> Iterable[Any]:

@@ -40,6 +40,8 @@ def prefect_server(workspace: Workspace, port: int, *, lasting: bool) -> Iterato
     else:
         name = "prefect-temporary"
         module = ["uvicorn", "--factory", "oncoflow.pipeline.prefect_app:create", "--log-level", "error"]
+        # Else uvicorn imports from the workspace, where a user's file could shadow a library.
+        module += ["--app-dir", str(home)]
     with started(workspace, name, [*module, *address], port=port, env=env) as server:
         yield server
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-import numba
 import numpy as np
 import pyarrow as pa
 
@@ -23,7 +22,7 @@ _Converted = TypeVar("_Converted")
 
 def converted_blocks(layout: Layout, convert: Callable[[bytes], _Converted]) -> Iterator[_Converted]:
     """Convert on a pool while the next blocks are read, holding only a few at a time."""
-    workers = numba.get_num_threads()
+    workers = pa.cpu_count()
     pending: deque[Future[_Converted]] = deque()
     with ThreadPoolExecutor(workers) as pool:
         for block in _blocks(layout):
