@@ -1,7 +1,9 @@
 """The stages of dvc.yaml. Each is imported when first needed, so a run with nothing to do stays quick."""
 
+import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pkgutil import resolve_name
 
@@ -56,14 +58,18 @@ def run_stage(stage: str, workspace: Workspace, study: str, workers: Workers) ->
 def evaluate_models(workspace: Workspace, study: str, workers: Workers) -> None:
     # As a job it has one thread, so its files are the same to the byte wherever it runs.
     written = workers([partial(_write_results, workspace, study)])
-    with _turn:
-        # MLflow is needed next, and takes as long to open as a report does to draw.
-        workspace.registry(study).aliases()
+    # MLflow is needed next, and takes as long to open as a report does to draw. If it cannot be opened,
+    # the user still gets the report, and the next stage says why.
+    if not os.environ.get("MLFLOW_TRACKING_URI"):
+        with _turn, suppress(Exception):
+            workspace.registry(study).aliases()
     list(written)
 
 
 def _write_results(workspace: Workspace, study: str) -> None:
-    resolve_name("oncoflow.pipeline.reporting:write_results")(workspace, study)
+    from oncoflow.pipeline.reporting import write_results
+
+    write_results(workspace, study)
 
 
 def _body(stage: str) -> Callable[..., None]:
