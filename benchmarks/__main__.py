@@ -27,7 +27,7 @@ def main() -> None:
         for row in import_module(f"{speed.__name__}.{name}").run(arguments.large, arguments.seed):
             print(
                 f"| {row.job} | {row.size} | {row.peer} | {row.ours.seconds:.3g} | {row.theirs.seconds:.3g} "
-                f"| {row.speedup:.3g} | {row.target:.3g} | {'yes' if row.speedup >= row.target else 'no'} "
+                f"| {row.speedup:.3g} | {row.target:.3g} | {'yes' if row.met else 'no'} "
                 f"| {row.ours.peak_mb:.0f} |",
                 flush=True,
             )

@@ -24,7 +24,10 @@ class Cost:
 
 @dataclass(frozen=True)
 class Ratio:
-    """One job done by oncoflow and by a peer in the same run. `target` is the speed-up aimed at."""
+    """One job done by oncoflow and by a peer in the same run. `target` is the speed-up aimed at.
+
+    `fair` is false where a further condition of the target fails, such as an AUC or a limit on memory.
+    """
 
     job: str
     size: str
@@ -32,10 +35,15 @@ class Ratio:
     ours: Cost
     theirs: Cost
     target: float = 2.0
+    fair: bool = True
 
     @property
     def speedup(self) -> float:
         return self.theirs.seconds / self.ours.seconds
+
+    @property
+    def met(self) -> bool:
+        return self.fair and self.speedup >= self.target
 
 
 def real_data() -> Path:
@@ -93,9 +101,10 @@ def tenfold(name: str, cost: Callable[[int, int], Cost], samples: int, features:
     base = cost(samples, features)
     for shape in (10 * samples, features), (samples, 10 * features):
         grown = cost(*shape)
-        job = f"{name}, ten times the data ({grown.peak_mb / base.peak_mb:.1f} times the memory)"
+        memory = round(grown.peak_mb / base.peak_mb, 1)
+        job = f"{name}, ten times the data ({memory} times the memory)"
         peer = f"12 fits at {samples:,} x {features:,}"
-        yield Ratio(job, "{:,} x {:,}".format(*shape), peer, grown, Cost(12 * base.seconds), 1)
+        yield Ratio(job, "{:,} x {:,}".format(*shape), peer, grown, Cost(12 * base.seconds), 1, memory <= 10)
 
 
 def _memory() -> int:

@@ -19,5 +19,11 @@ def run(large: bool, seed: int) -> Iterator[Ratio]:
         )
         cost = measure(lambda: site.call("run"))
     yield Ratio(
-        "`oncoflow run`, methylation study", "500 x (485,577 + 60,000)", "ten minutes", cost, Cost(600), 1
+        "`oncoflow run`, methylation study",
+        "500 x (485,577 + 60,000)",
+        "ten minutes",
+        cost,
+        Cost(600),
+        1,
+        cost.peak_mb < 6000,
     )

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from benchmarks.harness import Ratio, measure
+from benchmarks.harness import Cost, Ratio, measure
 from oncoflow.assays.isomir.simulate import write_cohort
 from oncoflow.evaluation.fits import build_estimator
 from oncoflow.pipeline.workspace import DEMO_KINDS
@@ -28,10 +28,10 @@ def run(large: bool, seed: int) -> Iterator[Ratio]:
         write = import_module(f"oncoflow.assays.{kind}.simulate").write_demo
         yield _side_by_side(kind, partial(write, seed=seed), "demo cohort", trials=4 if large else 2)
     if large:
-        yield larger_isomir_study(seed)
+        yield _larger_isomir_study(seed)
 
 
-def larger_isomir_study(seed: int) -> Ratio:
+def _larger_isomir_study(seed: int) -> Ratio:
     """The demo's 240 samples of 120 miRNAs take less time to fit than the servers and the report do."""
 
     def write(folder: Path) -> dict:
@@ -42,18 +42,26 @@ def larger_isomir_study(seed: int) -> Ratio:
 
 
 def _side_by_side(kind: str, write: Callable[[Path], dict], size: str, *, trials: int) -> Ratio:
+    (ours, auc), (theirs, usual_auc) = both_ways(write, trials=trials)
+    job, peer = (
+        f"`oncoflow run`, {kind} study (best AUC {auc:.3f})",
+        f"the usual way (best AUC {usual_auc:.3f})",
+    )
+    return Ratio(job, f"{size}, {trials} trials", peer, ours, theirs, 5, auc >= usual_auc)
+
+
+def both_ways(write: Callable[[Path], dict], *, trials: int) -> list[tuple[Cost, float]]:
+    """The cost and the best AUC of `oncoflow run`, then of the usual way, on a study that `write` makes."""
     printed: list[str] = []
     with TemporaryDirectory() as folder:
         site = Site(Path(folder), clean_environment() | {"PYTHONPATH": str(Path(__file__).parents[2])})
         study = write(site.root / "data")
-        site.configure({kind: study | {"tuning": {"trials": trials}}})
+        site.configure({"study": study | {"tuning": {"trials": trials}}})
         ours = measure(partial(site.call, "run"))
-        _describe_job(site, kind, study, trials)
+        _describe_job(site, "study", study, trials)
         theirs = measure(lambda: printed.append(site.call("-m", "benchmarks.usual", program="python")))
-        auc = site.result(kind, "leaderboard.csv").loc[0, "auc"]
-    peer = f"the usual way (best AUC {float(re.search(r'best AUC (.+)', printed[0])[1]):.3f})"
-    job = f"`oncoflow run`, {kind} study (best AUC {auc:.3f})"
-    return Ratio(job, f"{size}, {trials} trials", peer, ours, theirs, 5)
+        auc = site.result("study", "leaderboard.csv").loc[0, "auc"]
+    return [(ours, auc), (theirs, float(re.search(r"best AUC (.+)", printed[0])[1]))]
 
 
 def _describe_job(site: Site, name: str, study: dict, trials: int) -> None:
@@ -64,5 +72,6 @@ def _describe_job(site: Site, name: str, study: dict, trials: int) -> None:
     for model in ["logistic", *study["models"]]:
         settings = build_estimator(model, study.get("model_options", {}).get(model, {}), 0).get_params()
         sizes[model] = next((settings[key] for key in _SIZES if key in settings), None)
-    job = {"layers": study["layers"], "sizes": sizes, "trials": trials}
+    feature_sets = list(study.get("feature_sets", study["layers"]))
+    job = {"layers": study["layers"], "feature_sets": feature_sets, "sizes": sizes, "trials": trials}
     (site.root / "job.json").write_text(json.dumps(job))

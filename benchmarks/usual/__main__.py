@@ -48,7 +48,9 @@ def main() -> None:
     folds, aucs = sorted(sheet["fold"].unique()), []
     # The last training set is that of the model which is kept.
     trains = [sheet[sheet["fold"] != fold] for fold in [*folds, None]]
-    for name, (table, steps) in feature_sets(job["layers"]).items():
+    tables = feature_sets(job["layers"])
+    for name in job["feature_sets"]:
+        table, steps = tables[name]
         for model in job["sizes"]:
             *outer, (final, settings) = Parallel(-1)(
                 delayed(tuned)(job, model, steps, table.loc[train.index], train) for train in trains

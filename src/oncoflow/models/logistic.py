@@ -34,30 +34,38 @@ class Logistic(Classifier):
 
         if values.shape[1] > 2 * len(values):
             # The solution lies in the span of the samples, so a root of their Gram matrix stands for them.
-            gram = np.zeros((len(values), len(values)))
+            gram, squares = np.zeros((len(values), len(values))), []
             for block in centred_blocks():
                 gram += block @ block.T
+                squares.append(_column_squares(block))
             gram[np.diag_indices_from(gram)] += 1e-10 * (gram.diagonal().max() or 1)
             root = np.linalg.cholesky(gram)
-            slopes, intercept = _minimise(root, 0, targets, weights)
+            slopes, intercept = _minimise(np.pad(root, [(0, 0), (0, 1)]), targets, weights)
             duals = linalg.solve_triangular(root, slopes.T, lower=True, trans="T").T
             self.coef_ = np.hstack([duals @ block for block in centred_blocks()])
         else:
-            self.coef_, intercept = _minimise(values, centre, targets, weights)
+            # With room for the intercept's column, which saves a second copy.
+            design = np.empty((len(values), values.shape[1] + 1))
+            squares = [_column_squares(np.subtract(values, centre, out=design[:, :-1]))]
+            self.coef_, intercept = _minimise(design, targets, weights)
         self.intercept_ = intercept - self.coef_ @ centre
-        spread = np.sqrt(np.concatenate([np.einsum("ij,ij->j", block, block) for block in centred_blocks()]))
+        spread = np.sqrt(np.concatenate(squares))
         self.feature_importances_ = shares(np.linalg.norm(self.coef_, axis=0) * spread)
 
     def _probabilities(self, values: np.ndarray) -> np.ndarray:
         return graded_softmax(values @ self.coef_.T + self.intercept_)
 
 
-def _minimise(
-    values: np.ndarray, centre: np.ndarray | float, targets: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Slopes and intercepts on centred values, by Newton's method. Targets are classes x samples."""
-    design, targets, weights = np.empty((len(values), values.shape[1] + 1)), targets.copy(), weights.copy()
-    values = np.subtract(values, centre, out=design[:, :-1])
+def _column_squares(values: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", values, values)
+
+
+def _minimise(design: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Slopes and intercepts by Newton's method with backtracking. Targets are classes x samples.
+
+    The rows of `design` are reordered, and its last column is overwritten, to stand for the intercept.
+    """
+    values, targets, weights = design[:, :-1], targets.copy(), weights.copy()
     # The intercept's column is given a typical feature's size, which keeps the problem well conditioned.
     design[:, -1] = unit = np.sqrt(np.einsum("ij,ij->", values, values) / values.size) or 1.0
     penalised = np.append(np.ones(values.shape[1]), 0)
