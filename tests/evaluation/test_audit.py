@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from oncoflow.audit.cohort import audit_cohort
+from oncoflow.audit.confounders import predictive_power
+from oncoflow.audit.duplicates import near_duplicates
+from oncoflow.audit.predictions import audit_predictions
 from oncoflow.cohort import Cohort, Design, Layer
-from oncoflow.evaluation.audit import audit_cohort, audit_predictions
-from oncoflow.evaluation.confounders import predictive_power
-from oncoflow.evaluation.duplicates import near_duplicates
 from tests.made_up import cohort_of, predictions_of
 
 

@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 from oncoflow.assays import assay_of
-from oncoflow.evaluation.audit import Finding, audit_cohort
+from oncoflow.audit.cohort import audit_cohort
+from oncoflow.audit.findings import Finding
 from oncoflow.evaluation.leaderboard import summarise
 from oncoflow.evaluation.markers import layer_findings, marker_table
 from oncoflow.evaluation.results import StudyResults

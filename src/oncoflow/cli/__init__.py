@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-from oncoflow.cli import fetch, service, studies
+from oncoflow.cli import fetch, promotion, scoring, service, studies
 
 app = typer.Typer(
     help="From an omics cohort to a cancer classifier that survives review. For research use only.",
@@ -18,6 +18,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(studies.app)
+app.add_typer(promotion.app)
+app.add_typer(scoring.app)
 app.add_typer(service.app)
 app.add_typer(fetch.app, name="fetch")
 

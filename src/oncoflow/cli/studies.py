@@ -1,29 +1,13 @@
 """The commands that take a study from its files to a leaderboard."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-if TYPE_CHECKING:
-    from oncoflow.pipeline.workspace import Workspace
+from oncoflow.cli.arguments import StudyName, StudyNames, here
 
 app = typer.Typer()
-
-StudyName = Annotated[str, typer.Argument(metavar="STUDY", show_default=False)]
-StudyNames = Annotated[
-    list[str] | None, typer.Argument(metavar="[STUDY...]", help="All studies, if none is named.")
-]
-
-
-def here() -> Workspace:
-    from oncoflow.pipeline.workspace import Workspace
-
-    workspace = Workspace.at()
-    workspace.enter()
-    return workspace
 
 
 @app.command()

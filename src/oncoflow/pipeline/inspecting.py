@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from oncoflow.assays import assay_of
+from oncoflow.audit.findings import Finding
+from oncoflow.audit.study import audit_study
 from oncoflow.cohort import Cohort
-from oncoflow.evaluation.audit import Finding, audit_cohort
 from oncoflow.evaluation.markers import layer_findings
 from oncoflow.evaluation.training import study_folds
 from oncoflow.ingest.join import read_cohort
@@ -18,7 +19,7 @@ def check_study(workspace: Workspace, name: str) -> tuple[Cohort, list[Finding]]
     """Raises for whatever would stop a run before training."""
     study, cohort, seed = _read(workspace, name)
     study_folds(study, cohort, seed)
-    return cohort, audit_cohort(cohort, seed=seed)
+    return cohort, audit_study(study, cohort, seed=seed)
 
 
 def write_markers(workspace: Workspace, name: str) -> tuple[list[Path], list[str]]:

@@ -7,8 +7,8 @@ import pandas as pd
 from oncoflow import storage
 from oncoflow.assays import assay_of
 from oncoflow.assays.contract import LayerFindings
+from oncoflow.audit.study import audit_study
 from oncoflow.cohort import Cohort
-from oncoflow.evaluation.audit import audit_cohort, audit_predictions
 from oncoflow.evaluation.fits import Fitter
 from oncoflow.evaluation.folds import Fold
 from oncoflow.evaluation.leaderboard import Summary, summarise
@@ -33,7 +33,7 @@ def write_results(workspace: Workspace, name: str) -> None:
     training = storage.load(workspace.stages(name) / "training.zip")
     predictions = training["predictions"]
     summary = summarise(predictions, cohort, seed=plan.seed)
-    findings = audit_cohort(cohort, seed=plan.seed) + audit_predictions(predictions, cohort)
+    findings = audit_study(plan.study, cohort, seed=plan.seed, predictions=predictions)
     layers, fallbacks = _layers(fitter, cohort, folds, training["fits"], summary)
     results = StudyResults(
         name=name,

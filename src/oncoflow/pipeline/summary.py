@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from oncoflow.evaluation.audit import Finding
+from oncoflow.audit.findings import Finding
 from oncoflow.evaluation.fits import build_estimator
 from oncoflow.evaluation.folds import FINAL
 from oncoflow.evaluation.leaderboard import Summary

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from oncoflow.evaluation.audit import Finding
+from oncoflow.audit.findings import Finding
 from oncoflow.evaluation.leaderboard import Summary
 from oncoflow.evaluation.results import StudyResults
 from oncoflow.report.drawing import drawing, figure_svg

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from oncoflow.evaluation.confounders import predictive_power
+from oncoflow.audit.confounders import predictive_power
 from oncoflow.evaluation.intervals import METRICS, estimate, with_interval
 from oncoflow.evaluation.scored import TEST_FOLD
 from oncoflow.evaluation.subgroups import levels_of, variables_of

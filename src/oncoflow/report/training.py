@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from sklearn.utils.extmath import randomized_svd
 
+from oncoflow.audit.sketch import sketch_of
 from oncoflow.errors import counted
 from oncoflow.evaluation.folds import FINAL
-from oncoflow.evaluation.sketch import sketch_of
 from oncoflow.evaluation.subgroups import levels_of
 from oncoflow.panels import GREY, Panel, colour, new_figure
 from oncoflow.report.drawing import add_legend, short, short_names, square_axes

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oncoflow.audit.findings import Finding
 from oncoflow.errors import counted
-from oncoflow.evaluation.audit import Finding
 from oncoflow.evaluation.permutation import p_value
 from oncoflow.evaluation.scored import shared_samples
 from oncoflow.models.catalogue import BASELINE

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from oncoflow.evaluation.sketch import sketch_of
+from oncoflow.audit.sketch import sketch_of
 
 _BLOCK_ROWS = 500
 _NEIGHBOUR = 5
