@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +16,7 @@ from oncoflow.models.cnn import _stopping_samples
 from oncoflow.models.cnn_layout import class_weights, table_cells
 from oncoflow.models.cnn_network import Network
 from oncoflow.models.logistic import Logistic
+from oncoflow.notices import collect_notices
 from oncoflow.study import Study
 
 
@@ -161,6 +165,46 @@ def test_extreme_settings_and_constant_cells_stay_finite(three_classes, options)
 def test_asking_for_a_missing_gpu_is_an_error(three_classes):
     with pytest.raises(InputError, match="finds no GPU"):
         IsomirCNN(device="cuda").fit(*three_classes)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+def test_a_gpu_that_is_found_but_fails_leaves_the_work_to_the_cpu(three_classes, monkeypatch):
+    features, labels = three_classes
+    expected = IsomirCNN(device="cpu", random_state=0).fit(features, labels).predict_proba(features)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    with collect_notices() as notices:
+        model = IsomirCNN(random_state=0).fit(features, labels)
+    np.testing.assert_array_equal(model.predict_proba(features), expected)
+    assert "trained on the CPU" in notices[0]
+
+
+WITHOUT_TORCH = """
+import sys
+from importlib.machinery import PathFinder
+
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *where: None if name == "torch" else find(name, *where)
+
+from oncoflow import InputError, evaluate_study
+from oncoflow.assays.isomir.simulate import write_cohort
+from pathlib import Path
+
+study = write_cohort(Path(sys.argv[1]), 1, samples=40, mirnas=20, level_effect=1, share_effect=0)
+study["samples"] |= {"label": "tissue", "positive": "tumour"}
+study |= {"feature_sets": {"all": "mirna"}, "tuning": {"trials": 2}, "evaluation": {"folds": 2}}
+print(*evaluate_study(study | {"models": "logistic"})[0]["model"])
+try:
+    evaluate_study(study | {"models": "cnn"})
+except InputError as error:
+    print(error)
+"""
+
+
+def test_without_torch_only_the_network_is_refused(tmp_path):
+    command = [sys.executable, "-c", WITHOUT_TORCH, tmp_path]
+    trained, refusal = subprocess.check_output(command, text=True).splitlines()
+    assert trained == "logistic"
+    assert "pip install torch" in refusal
 
 
 def test_classes_that_differ_only_in_isoform_proportions(tmp_path):

@@ -157,12 +157,14 @@ def test_panels_describe_the_fit(name, n_features):
     features = pd.DataFrame(np.random.default_rng(0).normal(size=(45, n_features)), samples).add_prefix("f")
     labels = pd.Series(pd.Categorical(["a", "_b", "c"] * 15, ["c", "absent", "a", "_b"]), samples)
     design = Design(labels, samples.to_series(), pd.DataFrame(index=samples))
-    predictions = pd.DataFrame({"sample": samples, "repeat": 0, "fold": (np.arange(45) % 5).astype(str)})
+    predictions = pd.DataFrame(1 / 3, samples, ["p_a", "p__b", "p_c"]).assign(
+        sample=samples, label=labels, feature_set="x"
+    )
     model = model_named(name).build(0).fit(features, labels.astype(str))
     first, second = model_named(name).panels(ModelFindings(model, features, design, predictions))
     if name == "plsda":
         assert [text.get_text() for text in first.content.axes[1].get_legend().texts] == ["c", "a", "_b"]
-        assert (second.content["Q2"] < second.content["R2Y"]).all()
+        assert second.content["Q2"].item() == pytest.approx(0)
     else:
         assert len(first.content.axes[0].lines) == model.n_swarms + 1
         assert len(second.content.axes[0].collections[1].get_offsets()) == model.selected_.sum()

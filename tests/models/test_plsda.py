@@ -3,14 +3,18 @@ import pandas as pd
 import pytest
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.datasets import make_classification
+from sklearn.feature_selection import SelectKBest
 from sklearn.metrics import r2_score, roc_auc_score
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.model_selection import cross_val_predict
+from sklearn.pipeline import make_pipeline
 
 from benchmarks import metabolomics
 from oncoflow import PLSDA, BaggedPLSDA
+from oncoflow.cohort import Design
 from oncoflow.models import pls
 from oncoflow.models.classifier import indicators
-from oncoflow.models.plsda_panels import cross_validate
+from oncoflow.models.contract import ModelFindings
+from oncoflow.models.plsda_panels import fitted_scores, out_of_fold_q2, score_panels
 from oncoflow.models.resampling import bootstrap_counts
 
 
@@ -82,16 +86,38 @@ def test_components_past_the_rank_change_nothing(copies):
         np.testing.assert_allclose(excess, full, atol=1e-6)
 
 
-def test_r2_and_q2_equal_scikit_learn():
-    values, codes = cohort(60, 20)
-    folds = np.arange(60) % 5
-    result = cross_validate(values, codes, folds, 3, scale=False)
-    for n_components in 1, 2, 3:
-        model = PLSRegression(n_components, scale=False)
-        held_out = cross_val_predict(model, values, codes, cv=PredefinedSplit(folds))
-        assert result.q2[n_components - 1] == pytest.approx(r2_score(codes, held_out))
-        assert result.r2[n_components - 1] == pytest.approx(model.fit(values, codes).score(values, codes))
-    assert np.corrcoef(result.fitted_scores[:, 0], result.held_out_scores[:, 0])[0, 1] > 0.8
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("n_components", [1, 3])
+def test_r2_and_scores_equal_scikit_learn(n_classes, n_components):
+    values, codes = cohort(60, 20, n_classes)
+    scores, r2 = fitted_scores(values, codes, n_components, scale=False)
+    theirs = reference(values, codes, n_components, scale=False)
+    assert r2 == pytest.approx(
+        r2_score(indicators(codes), theirs.predict(values), multioutput="variance_weighted")
+    )
+    assert abs(np.corrcoef(scores[:, 0], theirs.x_scores_[:, 0])[0, 1]) == pytest.approx(1)
+
+
+def test_q2_is_that_of_the_out_of_fold_probabilities():
+    labels, risks = np.array([0, 0, 0, 1] * 2), np.array([0.1, 0.4, 0.2, 0.7, 0.3, 0.1, 0.5, 0.9])
+    predictions = pd.DataFrame({"label": labels.astype(str), "p_1": risks, "p_0": 1 - risks})
+    assert out_of_fold_q2(predictions) == pytest.approx(r2_score(labels, risks))
+
+
+def test_markers_selected_from_noise_give_no_q2():
+    samples, codes = pd.Index([f"s{row}" for row in range(60)]), np.arange(60) % 2
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2000)), samples).add_prefix("f")
+    labels = pd.Series(pd.Categorical.from_codes(codes, ["a", "b"]), samples)
+    recipe = make_pipeline(SelectKBest(k=30), PLSDA()).set_output(transform="pandas")
+    held_out = cross_val_predict(recipe, noise, labels, method="predict_proba")
+    predictions = pd.DataFrame(held_out, columns=["p_a", "p_b"]).assign(
+        sample=samples, label=labels.to_numpy(), feature_set="x"
+    )
+    selection, model = recipe.fit(noise, labels)
+    design = Design(labels, samples.to_series(), pd.DataFrame(index=samples))
+    table = score_panels(ModelFindings(model, selection.transform(noise), design, predictions))[1].content
+    assert table["R2Y"].item() > 0.7
+    assert table["Q2"].item() < 0
 
 
 def imputed_as_published(values):

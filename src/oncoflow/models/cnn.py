@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from oncoflow.errors import InputError
 from oncoflow.models.classifier import Classifier, generator, graded_softmax, shares
 from oncoflow.models.cnn_layout import (
     class_weights,
@@ -67,7 +68,8 @@ class IsomirCNN(Classifier):
         Training stops when a fifth of the patients, held out, has not scored better for `patience`
         epochs. The network is then trained that long on all of them. `patience=None` holds none out.
     device
-        "auto" takes a GPU where there is one. Prediction needs neither a GPU nor torch.
+        "auto" takes a GPU where there is one. If the GPU fails, the CPU takes over. Prediction needs
+        neither a GPU nor torch.
 
     Attributes
     ----------
@@ -115,8 +117,14 @@ class IsomirCNN(Classifier):
         self.random_state = random_state
 
     def _fit(self, values: np.ndarray, codes: np.ndarray, patients: np.ndarray) -> None:
-        from oncoflow.models.cnn_descent import descend
-        from oncoflow.models.cnn_network import Network, on_device
+        try:
+            from oncoflow.models.cnn_descent import descend
+            from oncoflow.models.cnn_network import Network, on_device
+        except ImportError as error:
+            raise InputError(
+                f"The models cnn and cnn_tree are trained with torch, which cannot be imported ({error}). "
+                "Install it with `pip install torch`, or choose other models."
+            ) from error
 
         rng, everyone = generator(self.random_state), np.ones(len(codes), dtype=bool)
         self.cells_ = table_cells(getattr(self, "feature_names_in_", None), values.shape[1])
@@ -125,22 +133,23 @@ class IsomirCNN(Classifier):
         table = with_contrasts(table, self.contrasts_)
         height = min(self.kernel_rows, self.max_rows, len(table))
         kernels = _first_kernels(rng, (self.channels, table.shape[1], height))
-        with on_device(self.device) as device:
+        held_out = _stopping_samples(rng, codes, patients)
 
+        def train(device: str) -> np.ndarray:
             def network_for(training: np.ndarray) -> Network:
                 layout = lay_out(table, codes, training, max_rows=self.max_rows)
                 return Network(layout, kernels, self.conv_share, device)
 
             self.n_epochs_ = self.max_epochs
-            if self._can_stop_after(_FIRST_CHECK):
-                held_out = _stopping_samples(rng, codes, patients)
-                if held_out.any():
-                    self.n_epochs_ = self._stopping_epoch(network_for(~held_out), codes, held_out)
+            if self._can_stop_after(_FIRST_CHECK) and held_out.any():
+                self.n_epochs_ = self._stopping_epoch(network_for(~held_out), codes, held_out)
             network = network_for(everyone)
             next(islice(descend(network, penalty=self.penalty), self.n_epochs_, None))
             self.weights_ = network.plain_weights()
             margins = network.layout.unfolding.T @ self._margins()
-            by_cell = network.attributions(margins, class_weights(codes, everyone))
+            return network.attributions(margins, class_weights(codes, everyone))
+
+        by_cell = on_device(self.device, train)
         # A contrast is credited to its own cell.
         by_cell = by_cell.reshape(len(self.classes_), -1, values.shape[1]).sum(axis=1)
         self.attributions_ = by_cell[:, np.argsort(self.cells_.ravel())]

@@ -4,8 +4,8 @@ On tables of this size autograd's bookkeeping costs more than the arithmetic, so
 out. The tests hold them to autograd's.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 import torch
@@ -13,22 +13,34 @@ from torch import Tensor
 
 from oncoflow.errors import InputError
 from oncoflow.models.cnn_layout import Layout
+from oncoflow.notices import notify
 
 BIAS_GATE = 0.3
 
 
-@contextmanager
-def on_device(name: str) -> Iterator[torch.device]:
-    """The device to train on, set up so that a seed gives one result however many cores there are."""
+def on_device(name: str, train: Callable[[str], np.ndarray]) -> np.ndarray:
+    """Train on the GPU if it is wanted and works, else on one CPU thread, so that a seed gives one result."""
     if name == "cuda" and not torch.cuda.is_available():
         raise InputError("IsomirCNN: device is 'cuda', but torch finds no GPU. Use 'auto' or 'cpu'.")
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
         with torch.inference_mode():
-            yield torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+            if name != "cpu" and torch.cuda.is_available():
+                try:
+                    return train("cuda")
+                # A GPU that is found may still be full, busy, or too old for this build of torch.
+                except (RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError) as error:
+                    _report_gpu_failure(str(error).partition("\n")[0].partition(". ")[0])
+            return train("cpu")
     finally:
         torch.set_num_threads(threads)
+
+
+@cache
+def _report_gpu_failure(reason: str) -> None:
+    """Once for each reason, since a study makes hundreds of fits."""
+    notify(f"The GPU cannot be used ({reason}), so the CNN is trained on the CPU.")
 
 
 class Network:
@@ -46,7 +58,7 @@ class Network:
         into the weights of the maps.
     """
 
-    def __init__(self, layout: Layout, kernels: np.ndarray, conv_share: float, device: torch.device) -> None:
+    def __init__(self, layout: Layout, kernels: np.ndarray, conv_share: float, device: str) -> None:
         self.layout, self.device = layout, device
         channels, columns, self.height = kernels.shape
         samples, cells = layout.standard.shape[2], layout.centre.size

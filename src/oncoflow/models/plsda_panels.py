@@ -1,6 +1,4 @@
-"""The report's PLS-DA score plot, with R2 and Q2."""
-
-from typing import NamedTuple
+"""The report's PLS-DA score plot, with R2Y from the fit and Q2 from the study's outer folds."""
 
 import numpy as np
 import pandas as pd
@@ -11,79 +9,60 @@ from oncoflow.models.contract import ModelFindings
 from oncoflow.panels import Panel, colour, new_figure
 
 
-class CrossValidation(NamedTuple):
-    """Scores are samples x 2. `r2` and `q2` have a value for each number of components."""
-
-    fitted_scores: np.ndarray
-    held_out_scores: np.ndarray
-    r2: np.ndarray
-    q2: np.ndarray
-
-
-def cross_validate(
-    values: np.ndarray, codes: np.ndarray, folds: np.ndarray, n_components: int, *, scale: bool
-) -> CrossValidation:
-    """PLS on all samples, and on all but each fold. `folds` numbers each sample's fold from 0."""
+def fitted_scores(
+    values: np.ndarray, codes: np.ndarray, n_components: int, *, scale: bool
+) -> tuple[np.ndarray, float]:
+    """Samples x the first two components, and R2Y at `n_components`."""
     features = pls.standardised(values, scale=scale)[0]
     targets = pls.standardised(indicators(codes), scale=scale)[0]
-    # The last member is trained on every sample.
-    training = folds != np.arange(folds.max() + 2)[:, None]
-    weights = training / training.sum(axis=1, keepdims=True)
-    pool = pls.fit_pool(features, targets, weights, np.full(len(weights), max(n_components, 2)))
-    scores, samples = pool.scores, np.arange(len(codes))
+    weights = np.full((1, len(codes)), 1 / len(codes))
+    pool = pls.fit_pool(features, targets, weights, np.array([max(n_components, 2)]))
+    plane = np.pad(pool.scores[0], [(0, 1), (0, 0)])[:2].T
+    return plane, pool.explained[0, :n_components].sum() / targets.var(axis=0).sum()
 
-    loadings = (scores * weights[:, None]) @ targets
-    responses = (weights @ targets)[:, None, None] + np.cumsum(
-        scores[..., None] * loadings[:, :, None], axis=1
-    )
-    errors = ((responses - targets) ** 2).sum(axis=3)[:, :n_components] / (targets**2).sum()
-    # A component's sign is arbitrary, so each fold's follows that of the whole fit on their shared samples.
-    signs = np.sign(np.vecdot(scores * weights[:, None], scores[-1]))
-    plane = np.pad(scores * signs[..., None], [(0, 0), (0, 1), (0, 0)])[:, :2]
-    return CrossValidation(
-        plane[-1].T,
-        plane[folds, :, samples],
-        1 - errors[-1].sum(axis=1),
-        1 - errors[folds, :, samples].sum(axis=0),
-    )
+
+def out_of_fold_q2(predictions: pd.DataFrame) -> float:
+    """1 - PRESS / TSS of the class indicators, each repeat of the folds counting on its own."""
+    truth = pd.get_dummies(predictions["label"].astype(str), prefix="p", dtype=float)
+    press = np.square(truth - predictions[truth.columns]).to_numpy().sum()
+    return 1 - press / np.square(truth - truth.mean()).to_numpy().sum()
 
 
 def score_panels(findings: ModelFindings) -> list[Panel]:
-    """The scores of a fitted `PLSDA`, in the study's own first folds."""
-    rows = findings.predictions
-    fold_of = rows[rows["repeat"] == 0].drop_duplicates("sample").set_index("sample")["fold"]
-    features = findings.features[findings.features.index.isin(fold_of.index)]
-    labels = findings.design.labels[features.index].cat.remove_unused_categories()
-    folds = pd.factorize(fold_of[features.index])[0]
-    if labels.nunique() < 2 or folds.max() < 1:
+    """The scores of a fitted `PLSDA`, beside what the outer folds predicted."""
+    model, rows, features = findings.estimator, findings.predictions, findings.features
+    if rows["label"].nunique() < 2:
         return []
-    model, codes = findings.estimator, labels.cat.codes.to_numpy()
-    result = cross_validate(
-        features.to_numpy(dtype=float), codes, folds, model.n_components_, scale=model.scale
+    labels = findings.design.labels[features.index].cat.remove_unused_categories()
+    scores, r2 = fitted_scores(
+        features.to_numpy(dtype=float), labels.cat.codes.to_numpy(), model.n_components_, scale=model.scale
     )
+    q2, names = out_of_fold_q2(rows), labels.cat.categories
 
     figure = new_figure(9, 4)
-    both = figure.subplots(1, 2, sharex=True, sharey=True)
-    for axes, title, scores in zip(both, ("Fitted", "Cross-validated"), result[:2], strict=True):
-        for code, name in enumerate(labels.cat.categories):
-            shade = colour(findings.design.classes.index(name))
-            axes.scatter(*scores[codes == code].T, s=14, color=shade, alpha=0.8)
-        axes.set(title=title, xlabel="Component 1")
-    both[0].set_ylabel("Component 2")
-    both[1].legend(both[1].collections, labels.cat.categories, frameon=False)
-    caption = (
-        f"R2Y = {result.r2[-1]:.2f} and Q2 = {result.q2[-1]:.2f} at the model's number of components, "
-        f"{len(result.q2)}. On the right, each sample is placed by a PLS model fitted without its fold. "
-        "The features and the number of components come from all training samples, so Q2 is optimistic, "
-        "and much so where markers were selected; the leaderboard is not."
+    fitted, held_out = figure.subplots(1, 2)
+    for position, name in enumerate(names):
+        style = {"s": 14, "color": colour(findings.design.classes.index(name)), "alpha": 0.8}
+        fitted.scatter(*scores[labels == name].T, **style)
+        own = rows[rows["label"] == name].groupby("sample")[f"p_{name}"].mean()
+        held_out.scatter(position + np.linspace(-0.3, 0.3, len(own)), own, **style)
+    fitted.set(title="Fitted", xlabel="Component 1", ylabel="Component 2")
+    held_out.set(
+        title="Cross-validated", ylabel="Probability of the true class", xticks=[], ylim=(-0.03, 1.03)
     )
-    table = pd.DataFrame({"components": np.arange(1, len(result.q2) + 1), "R2Y": result.r2, "Q2": result.q2})
+    held_out.legend(held_out.collections, names, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    caption = (
+        f"R2Y = {r2:.2f} and Q2 = {q2:.2f}. The scores on the left are fitted to these very samples, and can "
+        "separate classes in pure noise. On the right, and in Q2, each sample is predicted by an outer fold "
+        "that chose its features and its number of components without that sample."
+    )
+    definition = (
+        "The share of the class indicators' variance that the final model fits (R2Y), and that the outer "
+        f"folds' calibrated probabilities predict on the feature set {rows['feature_set'].iloc[0]} (Q2). "
+        "A Q2 of 0 or less is no better than chance."
+    )
+    table = pd.DataFrame({"components": [model.n_components_], "R2Y": r2, "Q2": q2})
     return [
         Panel("plsda_scores", "PLS-DA scores", caption, figure),
-        Panel(
-            "plsda_q2",
-            "R2 and Q2",
-            "The share of the class indicators' variance that is fitted and predicted.",
-            table,
-        ),
+        Panel("plsda_q2", "R2 and Q2", definition, table),
     ]

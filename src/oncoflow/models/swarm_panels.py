@@ -41,6 +41,7 @@ def _members(bag: SwarmBag) -> Panel:
     axes.legend(frameon=False)
     caption = (
         f"The swarms kept {bag.selected_.sum()} of {len(bag.selected_)} members. Each is judged on "
-        "the patients outside its bootstrap; on the others it is given the pool's out-of-bag opinion."
+        "the patients outside its bootstrap; on the others it is given the pool's out-of-bag opinion. "
+        "The features were chosen on all of these patients, so this is a training figure."
     )
     return Panel("swarm_members", "Accuracy against diversity", caption, figure)
