@@ -12,24 +12,22 @@ from oncoflow.pipeline.workspace import Workspace
 from tests.cohorts import write_study
 from tests.workspaces import Site
 
-_SAMPLES = 40
 
-
-def every_layer_study(folder):
+def every_layer_study(folder, samples=40):
     """Each layer is named after its kind."""
-    study, rng = write_study(folder, samples=_SAMPLES, layers=("table",), effect=2), np.random.default_rng(0)
-    ids = pd.Index([f"s{number:03}" for number in range(_SAMPLES)], name="sample")
+    study, rng = write_study(folder, samples=samples, layers=("table",), effect=2), np.random.default_rng(0)
+    ids = pd.Index([f"s{number:03}" for number in range(samples)], name="sample")
 
     def effects(features):
-        return 1 + np.outer(np.arange(_SAMPLES) % 2, np.arange(features) < 12)
+        return 1 + np.outer(np.arange(samples) % 2, np.arange(features) < 12)
 
     def counts(names):
-        shape = (_SAMPLES, len(names))
+        shape = (samples, len(names))
         means = rng.lognormal(6, 1.5, len(names)) * effects(len(names)) * rng.gamma(20, 0.05, shape)
         return pd.DataFrame(rng.poisson(means), ids, names)
 
     probes = [f"cg{number:08}" for number in range(80)]
-    spectra = simulate_serum(_SAMPLES, 0)[0].set_axis(ids).round()
+    spectra = simulate_serum(samples, 0)[0].set_axis(ids).round()
     tables = {
         "expression": counts([f"GENE{number}" for number in range(120)]),
         "isomir": counts(

@@ -36,6 +36,7 @@ def paired_test(first: Sequence[Estimate], second: Sequence[Estimate]) -> Differ
 
     On a test split this is DeLong's test, with a patient's samples taken together. In cross-validation the
     variance is raised by the largest `dependence` among them, and the statistic referred to Student's t.
+    Where folds kept batches whole, the difference must also stand out from its variation between batches.
     """
     difference = sum(one.value for one in first) - sum(one.value for one in second)
     influence = np.sum([one.influence for one in first] + [-one.influence for one in second], axis=0)
@@ -45,9 +46,13 @@ def paired_test(first: Sequence[Estimate], second: Sequence[Estimate]) -> Differ
     if variance < 1e-20 or first[0].freedom < 2:
         # With no variation between patients, or a class of one or two, nothing measures the difference.
         return Difference(difference, p_value=1.0 if abs(difference) < 1e-12 else np.nan)
-    error = np.sqrt(variance)
-    reach = special.stdtrit(freedom, 0.975) * error
-    p_value = 2 * special.stdtr(freedom, -abs(difference) / error)
+    tests = [(variance, freedom), first[0].between_batches(influence)]
+    reach = max(special.stdtrit(freedom, 0.975) * np.sqrt(variance) for variance, freedom in tests)
+    p_value = max(
+        2 * special.stdtr(freedom, -abs(difference) / np.sqrt(variance))
+        for variance, freedom in tests
+        if variance > 0
+    )
     return Difference(difference, difference - reach, difference + reach, p_value)
 
 

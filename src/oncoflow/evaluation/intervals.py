@@ -29,7 +29,8 @@ class Estimate:
 
     `size` is the number of independent trials that the metric is worth when the data cannot tell, as with a
     perfect score. `freedom` is the degrees of freedom of its variance, `dependence` the factor by which
-    cross-validation raises that variance, and `lowest` the metric's least possible value.
+    cross-validation raises that variance, and `lowest` the metric's least possible value. Where folds kept
+    batches whole, `batches` is each patient's, and `batch_count` their effective number.
     """
 
     value: float
@@ -38,11 +39,33 @@ class Estimate:
     freedom: float
     dependence: float
     lowest: float = 0.0
+    batches: np.ndarray | None = None
+    batch_count: float = np.inf
 
     @property
     def variance(self) -> float:
         """The variance were the patients independent: DeLong's, for an AUC with one sample a patient."""
         return float((self.influence**2).sum())
+
+    @property
+    def inflation(self) -> float:
+        """How many times `variance` an interval with normal quantiles must assume."""
+        if self.batches is None or not self.variance > 0:
+            return self.dependence
+        between, freedom = self.between_batches(self.influence)
+        between *= (special.stdtrit(freedom, 0.975) / NORMAL_QUANTILE) ** 2
+        return max(self.dependence, between / self.variance)
+
+    def between_batches(self, influence: np.ndarray) -> tuple[float, float]:
+        """The variance were the batches the independent units, and its degrees of freedom.
+
+        It is doubled, as in `dependence`: two batches in different folds each train the other's model.
+        """
+        if self.batches is None:
+            return 0.0, np.inf
+        freedom = max(self.batch_count - 1, 1)
+        squares = (np.bincount(self.batches, weights=influence) ** 2).sum()
+        return 2 * squares * (freedom + 1) / freedom, freedom
 
     def interval(self, *, around: float | None = None) -> tuple[float, float]:
         """Wilson's interval, at the number of trials that would give this estimate its variance.
@@ -54,8 +77,8 @@ class Estimate:
         share, centre = ((values - self.lowest) / width).clip(0, 1)
         # A quarter of a made-up error keeps the interval open at a perfect score, where no variance is seen.
         made_up = 0.25 / self.size
-        trials = (share * (1 - share) + made_up) / (self.variance / width**2 + made_up / self.size)
-        low, high = wilson(centre, trials / self.dependence)
+        variance = self.inflation * self.variance / width**2 + self.dependence * made_up / self.size
+        low, high = wilson(centre, (share * (1 - share) + made_up) / variance)
         return float(self.lowest + width * low), float(self.lowest + width * high)
 
 
@@ -107,6 +130,7 @@ def estimate(scored: Scored, metric: str, *, of_class: int | None = None) -> Est
         return Estimate(np.nan, np.full(scored.n_patients, np.nan), np.nan, np.nan, np.nan)
     measures = [measure for repeats, _ in parts for measure in repeats]
     influence = np.mean([measure.influence for measure in measures], axis=0)
+    batch_count = _batch_count(scored, influence)
     # The study fixes the class sizes, so only the variation within each class counts.
     influence -= np.bincount(labels, weights=influence)[labels] / scored.samples_per_class[labels]
     influence *= np.sqrt(counts / np.maximum(counts - 1, 1))[labels]
@@ -118,6 +142,8 @@ def estimate(scored: Scored, metric: str, *, of_class: int | None = None) -> Est
         freedom=shares.sum() ** 2 / (shares**2 / np.maximum(counts[present] - 1, 1)).sum(),
         dependence=dependence(scored),
         lowest=-1.0 if metric == "mcc" else 0.0,
+        batches=scored.batches,
+        batch_count=batch_count,
     )
 
 
@@ -125,6 +151,15 @@ def with_interval(name: str, found: Estimate) -> dict[str, float]:
     """The columns NAME, NAME_low and NAME_high."""
     low, high = found.interval()
     return {name: found.value, f"{name}_low": low, f"{name}_high": high}
+
+
+def _batch_count(scored: Scored, influence: np.ndarray) -> float:
+    """Kish's effective number of batches. A sample in a fold of one class has no part in an AUC."""
+    if scored.batches is None:
+        return np.inf
+    counts = np.abs(influence) > 1e-15
+    sizes = np.bincount(scored.batches[scored.patients[counts if counts.any() else slice(None)]])
+    return sizes.sum() ** 2 / (sizes**2).sum()
 
 
 def _overall(scored: Scored, metric: str) -> tuple[Sequence[Measure], float]:
@@ -150,7 +185,11 @@ def _against_rest(scored: Scored, metric: str, position: int) -> tuple[Sequence[
     size = cases
     if metric == "auc":
         ranking, size = metrics.class_auc, _auc_size(cases, others)
-    return [ranking(is_case, repeat) for repeat in scored.probabilities[:, :, position]], size
+    repeats = [
+        metrics.within_strata(ranking, is_case, probabilities[:, position], strata)
+        for probabilities, strata in scored.repeats
+    ]
+    return None if np.isnan([repeat.value for repeat in repeats]).any() else (repeats, size)
 
 
 def _auc_size(cases: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ variances and paired tests without resampling; for the AUC they are DeLong's pla
 Labels and calls are class positions, and of two classes the positive one is the last.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -23,12 +24,13 @@ def judged_classes(labels: np.ndarray, n_classes: int) -> list[int]:
     return [1] if n_classes == 2 else present
 
 
-def auc(labels: np.ndarray, probabilities: np.ndarray) -> float:
+def auc(labels: np.ndarray, probabilities: np.ndarray, strata: np.ndarray | None = None) -> float:
     """The area under the ROC curve, macro-averaged beyond two classes. NaN for one class; never flipped."""
     areas = [
-        class_auc(labels == position, probabilities[:, position]).value
+        within_strata(class_auc, labels == position, probabilities[:, position], strata).value
         for position in judged_classes(labels, probabilities.shape[1])
     ]
+    areas = [area for area in areas if not np.isnan(area)]
     return sum(areas) / len(areas) if areas else np.nan
 
 
@@ -57,6 +59,35 @@ def average_precision(is_case: np.ndarray, scores: np.ndarray) -> Measure:
     of_other = -(cases * precision / called).cumsum()
     of_case = of_other + (cases / called).cumsum() + precision - value
     return Measure(float(value), np.where(is_case, of_case[level], of_other[level]) / cases.sum())
+
+
+def within_strata(
+    ranking: Callable[[np.ndarray, np.ndarray], Measure],
+    is_case: np.ndarray,
+    scores: np.ndarray,
+    strata: np.ndarray | None,
+) -> Measure:
+    """A ranking metric that compares no samples across strata. Each counts by its pairs of case and other.
+
+    Folds that hold whole batches differ in prevalence, and so do their models' probabilities: pooled, they
+    would rank the fold with the most cases lowest. NaN if no stratum holds a pair.
+    """
+    if strata is None:
+        return ranking(is_case, scores)
+    shares = pair_shares(is_case, strata)
+    parts = {key: ranking(is_case[strata == key], scores[strata == key]) for key in shares}
+    value = sum(shares[key] * part.value for key, part in parts.items()) if parts else np.nan
+    influence = np.zeros(len(scores))
+    for key, part in parts.items():
+        # The second term is what a stratum's differing from the others adds, spread over its samples.
+        influence[strata == key] = shares[key] * (part.influence + (part.value - value) / len(part.influence))
+    return Measure(value, influence)
+
+
+def pair_shares(is_case: np.ndarray, strata: np.ndarray) -> dict[int, float]:
+    """Of the pairs of a case and another sample within a stratum, the share in each that has any."""
+    pairs = np.bincount(strata, weights=is_case) * np.bincount(strata, weights=~is_case)
+    return {int(key): pairs[key] / pairs.sum() for key in np.flatnonzero(pairs)}
 
 
 def mean_among(members: np.ndarray, values: np.ndarray) -> Measure:

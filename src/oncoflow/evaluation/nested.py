@@ -140,5 +140,7 @@ def _decide(
                 "predicted": classes[decision.decide(probabilities[scored])],
             }
             columns |= {f"p_{name}": probabilities[scored, column] for column, name in enumerate(classes)}
+            if fold.batches is not None:
+                columns["batch"] = fold.batches[scored].to_numpy()
             tables.append(pd.DataFrame(columns))
     return tables, decisions

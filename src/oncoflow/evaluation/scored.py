@@ -7,6 +7,8 @@ from functools import cached_property, reduce
 import numpy as np
 import pandas as pd
 
+from oncoflow.cohort import Design
+from oncoflow.evaluation.folds import unlearned_classes
 from oncoflow.evaluation.metrics import auc
 
 TEST_FOLD = "test"
@@ -22,6 +24,8 @@ class Scored:
 
     `labels` (n) and `called` (R x n) are class positions; `probabilities` is R x n x K. `patients` (n)
     are positions among `n_patients`, the same for every candidate of a study, so that estimates pair up.
+    Where folds kept batches whole, `strata` (R x n) numbers each sample's fold, within which alone it is
+    ranked, and `batches` (n_patients) each patient's batch.
     """
 
     samples: pd.Index
@@ -31,6 +35,14 @@ class Scored:
     patients: np.ndarray
     n_patients: int
     cross_validated: bool = True
+    strata: np.ndarray | None = None
+    batches: np.ndarray | None = None
+
+    @property
+    def repeats(self) -> list[tuple[np.ndarray, np.ndarray | None]]:
+        """Each repeat's probabilities and strata."""
+        strata = [None] * len(self.probabilities) if self.strata is None else self.strata
+        return list(zip(self.probabilities, strata, strict=True))
 
     @property
     def n_classes(self) -> int:
@@ -47,8 +59,8 @@ class Scored:
 
     @cached_property
     def auc(self) -> float:
-        """The AUC of each repeat's pooled probabilities, averaged."""
-        return float(np.mean([auc(self.labels, repeat) for repeat in self.probabilities]))
+        """The AUC of each repeat, averaged."""
+        return float(np.mean([auc(self.labels, *repeat) for repeat in self.repeats]))
 
     def of(self, samples: pd.Index) -> "Scored":
         """The predictions for those of these samples that were scored."""
@@ -62,6 +74,7 @@ class Scored:
             probabilities=self.probabilities[:, kept],
             called=self.called[:, kept],
             patients=self.patients[kept],
+            strata=None if self.strata is None else self.strata[:, kept],
         )
 
 
@@ -74,9 +87,13 @@ def by_candidate(
 ) -> dict[Candidate, Scored]:
     """The out-of-fold predictions of each candidate, or else those of the test split.
 
-    Without `patients`, which is indexed by sample, each sample is a patient of its own.
+    Without `patients`, which is indexed by sample, each sample is a patient of its own. A class that
+    some fold of whole batches could not learn is left out.
     """
     rows = predictions[(predictions["fold"] == TEST_FOLD) == test]
+    by_batch = "batch" in rows and not test
+    if by_batch:
+        rows = rows[~rows["label"].isin(unevaluable_classes(rows, patients))]
     position, samples = pd.factorize(rows["sample"], sort=True)
     patient, known = pd.factorize(samples if patients is None else patients.loc[samples])
     labels, called = (pd.Index(classes).get_indexer(rows[column]) for column in ("label", "predicted"))
@@ -84,6 +101,9 @@ def by_candidate(
     if (labels < 0).any() or (called < 0).any() or not np.isfinite(probabilities).all():
         raise ValueError("The predictions hold an unknown class or a missing probability.")
     repeat = rows["repeat"].to_numpy()
+    folds, batches = pd.factorize(rows["fold"])[0], np.zeros(len(known), dtype=int)
+    if by_batch:
+        batches[patient[position]] = pd.factorize(rows["batch"])[0]
     scored = {}
     for candidate, members in sorted(rows.groupby(["model", "feature_set"], observed=True).indices.items()):
         ordered = members[np.lexsort((position[members], repeat[members]))]
@@ -96,8 +116,21 @@ def by_candidate(
             patients=patient[position[grid[0]]],
             n_patients=len(known),
             cross_validated=not test,
+            strata=folds[grid] if by_batch else None,
+            batches=batches if by_batch else None,
         )
     return scored
+
+
+def unevaluable_classes(predictions: pd.DataFrame, patients: pd.Series | None = None) -> list[str]:
+    """The classes that lie so much in one fold of whole batches that its models could not learn them."""
+    if "batch" not in predictions:
+        return []
+    rows = predictions[predictions["fold"] != TEST_FOLD].drop_duplicates(["sample", "repeat"])
+    labels = rows.drop_duplicates("sample").set_index("sample")["label"].astype("category")
+    owners = labels.index.to_series() if patients is None else patients.loc[labels.index]
+    parts = [pd.Index(part) for _, part in rows.groupby(["repeat", "fold"])["sample"]]
+    return unlearned_classes(Design(labels, owners, pd.DataFrame(index=labels.index)), parts)
 
 
 def shared_samples(candidates: Collection[Scored]) -> pd.Index | None:

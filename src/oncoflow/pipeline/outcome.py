@@ -34,7 +34,9 @@ class Outcome:
             f"{rows[0][0]} on {rows[0][1]} is version {registered['version']}, the challenger. "
             f"Corrected for having been picked, its AUC is {auc:.3f} ({low:.3f} to {high:.3f})."
         )
-        return cls(study, rows, verdict, summary["warnings"], **registered)
+        return cls(
+            study, rows, " ".join([verdict, *summary["on_test_split"]]), summary["warnings"], **registered
+        )
 
 
 def leaderboard_row(model: str, feature_set: str, metrics: dict[str, float]) -> tuple[str, ...]:

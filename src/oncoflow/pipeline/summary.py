@@ -12,6 +12,8 @@ from oncoflow.evaluation.results import StudyResults
 from oncoflow.files import write_json
 from oncoflow.report import figure_svg
 from oncoflow.report.roc import roc_figure
+from oncoflow.report.subject import Subject
+from oncoflow.report.verdict import on_test_split
 from oncoflow.tables.writing import write_tables
 
 
@@ -60,6 +62,7 @@ def write_summary(
         overall["permutation_p"] = p_value(candidates[0]["metrics"]["auc"], results.permuted_aucs)
     content = {
         "metrics": {key: float(value) for key, value in overall.items()},
+        "on_test_split": list(on_test_split(Subject(results, summary))),
         "warnings": [finding.message for finding in findings if finding.level == "warning"],
         "samples": len(results.cohort.training),
         "classes": results.cohort.design.classes,

@@ -87,7 +87,10 @@ def _decisions(subject: Subject) -> Iterator[str]:
 
 def _statistics(subject: Subject) -> Iterator[str]:
     yield "Metrics were computed on the pooled out-of-fold predictions of each repeat, and averaged."
-    yield "Their variances came from influence values summed within patients (DeLong's method for the AUC),"
+    if subject.results.study.evaluation.group_by != "patient":
+        yield "AUC and average precision compared samples only within a fold, and no interval was narrower"
+        yield "than the t interval that takes batches as the independent units."
+    yield "Variances came from influence values summed within patients (DeLong's method for the AUC),"
     yield "raised by a factor of 1 to 2 for the dependence between folds, and gave Wilson intervals."
     if len(subject.board) > 1:
         yield "Candidates were compared by paired t tests on the same influence values,"

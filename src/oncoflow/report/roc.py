@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from oncoflow.evaluation.intervals import dependence, estimate
-from oncoflow.evaluation.metrics import judged_classes
+from oncoflow.evaluation.intervals import estimate
+from oncoflow.evaluation.metrics import judged_classes, pair_shares
 from oncoflow.evaluation.scored import Scored, by_candidate
 from oncoflow.panels import GREY, colour
 from oncoflow.report.drawing import add_legend, drawing, short, short_names, square_axes
@@ -49,7 +49,7 @@ def overlaid_curves(candidates: dict[str, Scored], *, banded: Sequence[str], see
             rng = np.random.default_rng(seed)
             weights = rng.exponential(size=(_RESAMPLES, scored.n_patients))[:, scored.patients]
             limits = np.quantile(_sensitivities(scored, positions, weights), [0.025, 0.975], axis=0)
-            widening = np.sqrt(dependence(scored))
+            widening = np.sqrt(estimate(scored, "auc").inflation)
             low, high = (curve + widening * (limits - curve)).clip(0, 1)
             axes.fill_between(_FALSE_POSITIVE_RATES, low, high, color=colour(number), alpha=0.14, linewidth=0)
     add_legend(axes, "lower right", "AUC")
@@ -74,15 +74,30 @@ def _draw(axes: Axes, curve: np.ndarray, number: int, label: str) -> None:
 def _sensitivities(scored: Scored, positions: Sequence[int], weights: np.ndarray | None = None) -> np.ndarray:
     """For each row of sample weights, the curve's height at each rate, averaged over repeats and classes."""
     weights = np.ones((1, len(scored.labels))) if weights is None else weights
-    heights = np.zeros((len(weights), len(_FALSE_POSITIVE_RATES)))
+    curves = []
     for position in positions:
-        for scores in scored.probabilities[:, :, position]:
-            order = np.argsort(-scores, kind="stable")
-            last_of_tie = np.r_[np.diff(scores[order]) != 0, True]
-            is_case, ordered = scored.labels[order] == position, weights[:, order]
-            found, raised = ((ordered * side).cumsum(axis=1)[:, last_of_tie] for side in (is_case, ~is_case))
-            for height, true, false in zip(heights, found, raised, strict=True):
-                height += np.interp(
-                    _FALSE_POSITIVE_RATES, np.append(0, false / false[-1]), np.append(0, true / true[-1])
-                )
-    return heights / (len(positions) * len(scored.probabilities))
+        is_case = scored.labels == position
+        for probabilities, given in scored.repeats:
+            strata = np.zeros(len(is_case), dtype=int) if given is None else given
+            # As for the AUC, samples are ranked within their stratum only.
+            parts = [
+                share * _heights(is_case[rows], probabilities[rows, position], weights[:, rows])
+                for key, share in pair_shares(is_case, strata).items()
+                for rows in [strata == key]
+            ]
+            curves += [np.sum(parts, axis=0)] if parts else []
+    return np.mean(curves, axis=0) if curves else np.full((len(weights), len(_FALSE_POSITIVE_RATES)), np.nan)
+
+
+def _heights(is_case: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    order = np.argsort(-scores, kind="stable")
+    last_of_tie = np.r_[np.diff(scores[order]) != 0, True]
+    found, raised = (
+        (weights * side)[:, order].cumsum(axis=1)[:, last_of_tie] for side in (is_case, ~is_case)
+    )
+    return np.array(
+        [
+            np.interp(_FALSE_POSITIVE_RATES, np.append(0, false / false[-1]), np.append(0, true / true[-1]))
+            for true, false in zip(found, raised, strict=True)
+        ]
+    )

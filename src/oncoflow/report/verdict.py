@@ -8,7 +8,7 @@ import numpy as np
 from oncoflow.audit.findings import Finding
 from oncoflow.errors import counted
 from oncoflow.evaluation.permutation import p_value
-from oncoflow.evaluation.scored import shared_samples
+from oncoflow.evaluation.scored import shared_samples, unevaluable_classes
 from oncoflow.models.catalogue import BASELINE
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import LEVEL, bounded, bounded_column, listed, p_clause
@@ -33,7 +33,8 @@ def headline_figures(subject: Subject, findings: list[Finding]) -> list[Headline
             summary.corrected_auc_high,
         )
     ]
-    for label, name in (("Balanced accuracy", "balanced_accuracy"), ("AUC on the test split", "test_auc")):
+    shown = {"Balanced accuracy": "balanced_accuracy", "AUC on the test split": "test_auc"}
+    for label, name in (shown | {"Balanced accuracy on the test split": "test_balanced_accuracy"}).items():
         if not np.isnan(best.get(name, np.nan)):
             figures.append((label, best[name], best[f"{name}_low"], best[f"{name}_high"]))
     warnings = sum(finding.level == "warning" for finding in findings)
@@ -79,19 +80,45 @@ def _performance(subject: Subject) -> Iterator[str]:
     yield from _samples_ranked_on(subject)
     if summary.corrected_auc_low <= 0.5:
         yield "The interval reaches 0.5: this study does not show that the classes can be told apart."
+    if unlearned := unevaluable_classes(subject.results.predictions, subject.cohort.design.patients):
+        yield (
+            f"{listed(unlearned)} cannot be evaluated with whole batches held out, since too few patients "
+            "are then left to learn from, and is left out of these figures."
+        )
+    yield f"Its {_calls(subject, '')}{', at thresholds fixed on training data' if subject.is_binary else ''}."
+    yield from on_test_split(subject)
+
+
+def on_test_split(subject: Subject) -> Iterator[str]:
+    """The winner's discrimination, calls and calibration on the test split, if there is one."""
+    if subject.winner not in subject.tested:
+        return
+    best, scored = subject.board.iloc[0], subject.tested[subject.winner]
+    kind = "AUC" if subject.is_binary else "macro AUC"
+    area = "" if np.isnan(best["test_auc"]) else f"{kind} is {bounded_column(best, 'test_auc')}, its "
+    yield (
+        f"On {counted(len(scored.samples), 'test sample')}, which took no part in training or in the choice "
+        f"of model, its {area}{_calls(subject, 'test_')}."
+    )
+    expected, found = scored.probabilities[0].mean(axis=0), scored.samples_per_class / len(scored.samples)
+    position = 1 if subject.is_binary else np.abs(expected - found).argmax()
+    yield (
+        f"There its probabilities expect {expected[position]:.0%} of the samples to be "
+        f"{subject.classes[position]}, and {found[position]:.0%} are; its Brier score is "
+        f"{best['test_brier']:.3f}, against {best['brier']:.3f} in cross-validation."
+    )
+
+
+def _calls(subject: Subject, prefix: str) -> str:
+    names = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy"}
     if subject.is_binary:
-        yield (
-            f"At thresholds fixed on training data, its sensitivity for {subject.classes[1]} is "
-            f"{bounded_column(best, 'sensitivity')} and its specificity "
-            f"{bounded_column(best, 'specificity')}."
-        )
-    else:
-        yield f"Its accuracy over the {len(subject.classes)} classes is {bounded_column(best, 'accuracy')}."
-    if not np.isnan(best.get("test_auc", np.nan)):
-        yield (
-            f"On {counted(int(best['test_samples']), 'test sample')}, which took no part in training or in "
-            f"the choice of model, its {kind} is {bounded_column(best, 'test_auc')}."
-        )
+        names = {"sensitivity": f"sensitivity for {subject.classes[1]}", "specificity": "specificity"}
+    best = subject.board.iloc[0]
+    return " and its ".join(
+        f"{name} is {bounded_column(best, prefix + key)}"
+        for key, name in names.items()
+        if not np.isnan(best[prefix + key])
+    )
 
 
 def _samples_ranked_on(subject: Subject) -> Iterator[str]:
