@@ -53,7 +53,7 @@ def test_gaps_take_the_training_mean_whatever_the_batch(transform, tmp_path):
         concentrations().assign(empty=np.nan, zero=0.0),
         concentrations(1).assign(empty=1.0, zero=2.0),
     )
-    values.iloc[0, 2], new.iloc[0, :2] = np.nan, [np.nan, np.inf]
+    values.iloc[0, 2], new.iloc[0, :2] = np.nan, np.nan
     featurizer = fitted(values, transform)
     features = featurizer.transform(featurizer.conform(new.iloc[:, ::-1]), "features")
     assert (features.iloc[0, :2] == 0).all()

@@ -157,7 +157,7 @@ def test_damage_is_named_by_both_readers(text, message, write, read):
     ("text", "message"),
     [
         (CLEAN.replace("1.5", "1.5 mM"), "line 2, column 'alanine': '1.5 mM' is not a number"),
-        (CLEAN.replace("1.5", "<0.1"), "detection limit"),
+        (CLEAN.replace("1.5", "<0.1 mM"), "detection limit"),
         (CLEAN.replace("1.5", '"1,5"'), "one decimal mark"),
         (CLEAN.replace("1.5", "-Inf"), "'alanine' in sample '007'.*log of zero"),
         (CLEAN.replace("P-9", "8"), "sample id '8' occurs more than once"),
@@ -172,11 +172,6 @@ def test_damage_is_named_by_both_readers(text, message, write, read):
 def test_an_ambiguous_matrix_is_refused(text, message, write, read):
     with pytest.raises(InputError, match=message):
         read(write(text), samples=IDS)
-
-
-def test_values_below_detection_are_missing_with_a_notice(write, read, notices):
-    pd.testing.assert_frame_equal(read(write(CLEAN.replace("NA", "<LOD")), samples=IDS).values, VALUES)
-    assert any("'<LOD' were read as missing" in notice for notice in notices)
 
 
 def test_labels_that_look_missing_stay_labels(write):

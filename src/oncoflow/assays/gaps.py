@@ -12,6 +12,6 @@ def row_medians(values: np.ndarray) -> np.ndarray:
 
 
 def finite(values: np.ndarray | pd.DataFrame) -> np.ndarray:
-    """The values as floats, with the infinite ones made gaps."""
+    """The values as floats, with those beyond a detection limit made gaps."""
     cells = np.asarray(values, dtype=float)
     return np.where(np.isfinite(cells), cells, np.nan)

@@ -13,6 +13,7 @@ def read_layer(
 ) -> pd.DataFrame:
     """The file's values, untransformed, with a row for each sample id.
 
+    A value below a detection limit that the file does not state is -inf, and one above it +inf.
     `samples`, the known ids, settles which way round a matrix lies. `options` are the keys that a
     layer of this `kind` takes in params.yaml.
     """

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from oncoflow.assays.detection import substituted
 from oncoflow.cohort import Design
 
 SIGNIFICANT_Q = 0.05
@@ -32,7 +33,7 @@ def class_differences(features: pd.DataFrame, design: Design) -> pd.DataFrame:
     labels = design.labels.groupby(keys).first().to_numpy()
     cells, tests = features.to_numpy(dtype=float), []
     for start in range(0, max(cells.shape[1], 1), width):
-        means = pd.DataFrame(cells[:, start : start + width]).groupby(keys).mean().to_numpy()
+        means = pd.DataFrame(substituted(cells[:, start : start + width])).groupby(keys).mean().to_numpy()
         tests.append([_welch(means[labels == name], means[labels != name]) for name in contrasts])
     effects, t_values, p_values = np.concatenate(tests, axis=2).swapaxes(0, 1)
     strongest = np.nan_to_num(np.abs(t_values)).argmax(axis=0), np.arange(cells.shape[1])

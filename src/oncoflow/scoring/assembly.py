@@ -63,7 +63,7 @@ def _layer(fitter: Fitter, name: str, final: Fold) -> StoredLayer:
     featurizer = fitter.featurizer(name, final.train)
     assert featurizer is not None
     conformed = featurizer.conform(fitter.layer(name).values)
-    present = np.isfinite(conformed[conformed.index.isin(final.train)].to_numpy())
+    present = ~np.isnan(conformed[conformed.index.isin(final.train)].to_numpy())
     options = fitter.study.layers[name]
     paths = options.paths()
     return {

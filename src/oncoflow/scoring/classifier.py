@@ -141,7 +141,7 @@ class CohortClassifier(BaseEstimator):
                 )
         layer = self.layers[name]
         conformed = layer["featurizer"].conform(values[~np.isnan(values.to_numpy()).all(axis=1)])
-        share = np.isfinite(conformed.to_numpy()).sum(axis=1) / max(conformed.shape[1], 1)
+        share = (~np.isnan(conformed.to_numpy())).sum(axis=1) / max(conformed.shape[1], 1)
         coverage = pd.Series(np.minimum(share / layer["usual_coverage"], 1), index=conformed.index)
         thin = coverage[coverage < self.min_coverage]
         refusals = {

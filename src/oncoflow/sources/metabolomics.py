@@ -66,6 +66,6 @@ def _layer(path: Path, values: pd.DataFrame, material: str) -> dict[str, Any]:
     biofluids = set(re.findall("urine|serum|plasma", material.lower()))
     if len(biofluids) == 1 and values.columns.map(is_chemical_shift).to_numpy().mean() > 0.8:
         return {"kind": "nmr", "path": path, "biofluid": biofluids.pop()}
-    numbers = values.to_numpy()
-    is_skewed = np.nanmin(numbers) >= 0 and np.nanmax(numbers) > _SKEWED * np.nanmedian(numbers)
+    numbers = values.to_numpy()[np.isfinite(values.to_numpy())]
+    is_skewed = len(numbers) and numbers.min() >= 0 and numbers.max() > _SKEWED * np.median(numbers)
     return {"kind": "table", "path": path, "transform": "log" if is_skewed else "none"}

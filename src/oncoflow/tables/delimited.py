@@ -16,7 +16,7 @@ from oncoflow.tables.blocks import (
     require_finished,
     scanned,
 )
-from oncoflow.tables.grid import UNDETECTED, Cells, Grid, interpret
+from oncoflow.tables.grid import CENSORED, Cells, Grid, interpret
 from oncoflow.tables.layout import Layout
 from oncoflow.tables.source import MWTAB, uneven_row
 
@@ -88,7 +88,7 @@ def _convert(layout: Layout, is_verbatim: np.ndarray, dtype: type, block: bytes)
     texts, places = pc.utf8_trim_whitespace(found.texts.filter(pa.array(other))), found.places[other]
     kinds, flat[places] = interpret(texts, layout.style)
     rows, columns = np.divmod(places, len(is_verbatim))
-    cells = Cells(rows, columns, kinds, texts).only((kinds >= UNDETECTED) | is_verbatim[columns])
+    cells = Cells(rows, columns, kinds, texts).only((kinds >= CENSORED) | is_verbatim[columns])
     return _Part(found.numbers, cells, found.shapes, found.lines, found.outcome)
 
 

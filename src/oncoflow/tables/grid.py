@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oncoflow.tables.spelling import BELOW_DETECTION, NO_MEASUREMENT, NumberStyle, composed
+from oncoflow.tables.censoring import censored_pattern
+from oncoflow.tables.spelling import NO_MEASUREMENT, NumberStyle, composed
 
-NUMBER, GAP, UNDETECTED, WORD = range(4)
+NUMBER, GAP, CENSORED, WORD = range(4)
 
 
 class Cells(NamedTuple):
@@ -46,7 +47,7 @@ def interpret(texts: pa.Array, style: NumberStyle) -> tuple[np.ndarray, np.ndarr
     unsure = np.flatnonzero(~holds(pc.and_(pc.ascii_is_alpha(first), pc.ascii_is_decimal(last))))
     lowered = pc.utf8_lower(texts.take(unsure))
     kinds[unsure[holds(pc.is_in(lowered, pa.array(sorted(NO_MEASUREMENT))))]] = GAP
-    kinds[unsure[holds(pc.is_in(lowered, pa.array(sorted(BELOW_DETECTION))))]] = UNDETECTED
+    kinds[unsure[holds(pc.match_substring_regex(lowered, censored_pattern(style)))]] = CENSORED
     numeric = pc.match_substring_regex(lowered, f"^(?:{style.pattern}|[+-]?inf(?:inity)?)$")
     plain = pc.replace_substring_regex(lowered.filter(numeric), f"^\\+|[{style.groupers}]", "")
     plain = pc.replace_substring(pc.replace_substring(plain, style.decimal, "."), "\u2212", "-")
@@ -94,11 +95,12 @@ class Grid:
         return _spread(cells.texts, cells.columns, len(self.header))
 
     def has_text_of(self, other: "Grid") -> bool:
-        """Whether the two differ in their numbers alone."""
+        """Whether the two differ in their numbers alone, and those are all that they measure."""
         return (
             (self.header, self.height) == (other.header, other.height)
             and all(map(np.array_equal, self.cells[:2], other.cells[:2]))
             and self.cells.texts.equals(other.cells.texts)
+            and not ((self.cells.kinds == CENSORED).any() or np.isinf(self.values).any())
         )
 
     def numbers(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

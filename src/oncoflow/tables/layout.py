@@ -9,6 +9,7 @@ from itertools import chain, islice, takewhile
 from oncoflow.errors import InputError
 from oncoflow.notices import notify
 from oncoflow.tables import limits
+from oncoflow.tables.censoring import is_censored
 from oncoflow.tables.source import (
     Record,
     Section,
@@ -177,7 +178,9 @@ def _is_title(row: Record, below: list[Record]) -> bool:
 
 def _is_data(cells: list[str]) -> bool:
     is_pair = _extent(cells) == 2 and not heads_ids(cells[0])
-    return (is_pair or is_feature_id(cells[0])) and not any(map(is_word, cells[1:]))
+    return (is_pair or is_feature_id(cells[0])) and all(
+        is_censored(cell) for cell in cells[1:] if is_word(cell)
+    )
 
 
 def _header(cells: list[str], below: list[list[str]]) -> list[str]:

@@ -18,11 +18,16 @@ _DATE = (
 
 @dataclass(frozen=True)
 class Matrix:
-    """Samples by features, and the names that the file gives to features beside their ids."""
+    """Samples by features, and the names that the file gives to features beside their ids.
+
+    In `values`, -inf and +inf lie beyond a detection limit, unless the file itself holds `infinities`,
+    which are then described there.
+    """
 
     values: pd.DataFrame
     names: dict[str, str]
     where: str
+    infinities: str = ""
 
     def locate(self, faulty: np.ndarray) -> str:
         """The first of the cells that a mask marks, in words."""
@@ -57,10 +62,9 @@ def checked(matrix: Matrix) -> Matrix:
             f"{where}: the features {some(features[features.duplicated()].unique(), 30)} occur more than "
             "once, with different values. Use unique ids, merge them yourself, or list them under `ignore`."
         )
-    infinite = np.isinf(matrix.values.to_numpy())
-    if infinite.any():
+    if matrix.infinities:
         raise InputError(
-            f"{where} has {infinite.sum()} infinite values, such as {matrix.locate(infinite)}. That is "
+            f"{where} has {matrix.infinities}. That is "
             "usually the log of zero: give the values before the log, or add 1 before taking it."
         )
     return matrix

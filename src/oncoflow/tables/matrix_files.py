@@ -63,11 +63,12 @@ def _read_file(
 ) -> Matrix:
     grid, section = _load(path, options, known, dtype)
     plan = formats.known_format(grid, path, known) or _plan(grid, section, path, options, known, usually)
-    values = select(grid, plan, ignore=options.ignore, known=known)
+    matrix = select(grid, plan, ignore=options.ignore, known=known)
+    values = matrix.values
     if plan.numbers_repeats:
         values = numbered(without_copies(values, grid.where), grid.where)
     samples = isatab.sample_names(path, values.index, known)
-    return Matrix(values.rename(index=samples, copy=False), plan.names, grid.where)
+    return replace(matrix, values=values.rename(index=samples, copy=False))
 
 
 def _plan(
@@ -145,9 +146,11 @@ def _read_folder(
         if len(features) == grid.height and other.has_text_of(grid):
             numbers[row] = other.numbers(np.ones(grid.height, bool), column)[:, 0]
         else:
-            numbers[row] = _aligned(_one_sample(path, options, dtype)[1], features, first=first)
+            own = _one_sample(path, options, dtype)[1]
+            numbers[row] = _aligned(own, features, first=first)
+            matrix = replace(matrix, infinities=matrix.infinities or own.infinities)
     values = pd.DataFrame(numbers, index=list(files), columns=features, copy=False)
-    return Matrix(values, matrix.names, str(folder))
+    return replace(matrix, values=values, where=str(folder))
 
 
 def _one_sample(path: Path, options: TableOptions, dtype: type) -> tuple[Grid, Matrix, np.ndarray]:
@@ -156,13 +159,14 @@ def _one_sample(path: Path, options: TableOptions, dtype: type) -> tuple[Grid, M
     plan = formats.known_format(grid, path, ()) or formats.plain_plan(
         grid, *orient(grid, (), stated="columns", usually="columns", ignore=())
     )
-    values = select(grid, plan, ignore=options.ignore, known=())
+    matrix = select(grid, plan, ignore=options.ignore, known=())
+    values = matrix.values
     if len(values) != 1:
         raise InputError(
             f"{path} has {len(values)} columns of values, but each file of a folder must hold one sample. "
             "Move it out of the folder, or name it as the layer's `path`."
         )
-    return grid, Matrix(values, plan.names, grid.where), np.array(plan.column_labels) == values.index[0]
+    return grid, matrix, np.array(plan.column_labels) == values.index[0]
 
 
 def _aligned(matrix: Matrix, features: pd.Index, *, first: Path) -> np.ndarray:

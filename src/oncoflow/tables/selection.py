@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,14 +12,16 @@ import pyarrow.compute as pc
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
 from oncoflow.tables import vocabulary
+from oncoflow.tables.censoring import censored_value
 from oncoflow.tables.formats import Plan
-from oncoflow.tables.grid import UNDETECTED, Grid, holds
+from oncoflow.tables.grid import CENSORED, Grid, holds
+from oncoflow.tables.matrix import Matrix
 from oncoflow.tables.spelling import MISSING, looks_numeric
 
 _MOST_CLASSES = 20
 
 
-def select(grid: Grid, plan: Plan, *, ignore: Collection[str], known: Collection[str]) -> pd.DataFrame:
+def select(grid: Grid, plan: Plan, *, ignore: Collection[str], known: Collection[str]) -> Matrix:
     """Samples by features. Whatever else the grid holds is left out with a notice, or refused."""
     row_labels, column_labels = np.array(plan.row_labels, object), np.array(plan.column_labels, object)
     planned_rows, planned_columns = np.ones(grid.height, bool), column_labels != ""
@@ -50,24 +53,35 @@ def select(grid: Grid, plan: Plan, *, ignore: Collection[str], known: Collection
         if len(labels):
             listed = some((label or "(no id)" for label in labels), limit=12)
             notify(f"{grid.name}: left out these {axis}, as they are not measurements: {listed}.")
-    numbers = _measurements(grid, rows, columns, plan.missing_code)
-    values = pd.DataFrame(numbers, index=row_labels[rows], columns=column_labels[columns], copy=False)
-    return _checked_samples(values if plan.samples_in == "rows" else values.T, grid)
-
-
-def _measurements(
-    grid: Grid, rows: np.ndarray, columns: np.ndarray, missing_code: float | None
-) -> np.ndarray:
     numbers = grid.numbers(rows, columns)
-    if missing_code is not None and (coded := numbers == missing_code).any():
+    if plan.missing_code is not None and (coded := numbers == plan.missing_code).any():
         numbers[coded] = np.nan
-        notify(f"{grid.name}: {coded.sum()} values of {missing_code:g} were read as missing.")
-    cells = grid.cells.only(grid.cells.kinds == UNDETECTED)
-    if len(undetected := cells.only(rows[cells.rows] & columns[cells.columns]).texts):
-        notify(
-            f"{grid.name}: {len(undetected)} cells such as {undetected[0].as_py()!r} were read as missing."
-        )
-    return numbers
+        notify(f"{grid.name}: {coded.sum()} values of {plan.missing_code:g} were read as missing.")
+    infinite = np.isinf(numbers)
+    _place_censored(grid, rows, columns, numbers)
+    values = pd.DataFrame(numbers, index=row_labels[rows], columns=column_labels[columns], copy=False)
+    if plan.samples_in == "columns":
+        values, infinite = values.T, infinite.T
+    matrix = Matrix(values, plan.names, grid.where)
+    written = f"{infinite.sum()} infinite values, such as {matrix.locate(infinite)}" if infinite.any() else ""
+    return replace(matrix, values=_checked_samples(values, grid), infinities=written)
+
+
+def _place_censored(grid: Grid, rows: np.ndarray, columns: np.ndarray, numbers: np.ndarray) -> None:
+    """Write the values beyond a detection limit into the `numbers` of these rows and columns."""
+    cells = grid.cells.only(grid.cells.kinds == CENSORED)
+    cells = cells.only(rows[cells.rows] & columns[cells.columns])
+    if not len(cells.rows):
+        return
+    encoded = cells.texts.dictionary_encode()
+    spellings = encoded.dictionary.to_pylist()
+    values = np.array([censored_value(spelling, grid.style) for spelling in spellings])
+    places = np.cumsum(rows)[cells.rows] - 1, np.cumsum(columns)[cells.columns] - 1
+    numbers[places] = values[encoded.indices.to_numpy()]
+    notify(
+        f"{grid.name}: {len(cells.rows)} cells such as {some(spellings)} lie beyond a detection limit. "
+        "Those below it count as low, and those above it as high."
+    )
 
 
 def _metadata(
@@ -130,7 +144,7 @@ def _refuse_words(grid: Grid, rows: np.ndarray, columns: np.ndarray, plan: Plan)
     if looks_numeric(text):
         advice = "Use one decimal mark throughout, and no thousands separators."
     elif re.match(r"[<>]", text):
-        advice = "Replace values beyond a detection limit with a number or NA."
+        advice = "Write a value beyond a detection limit as <LOD or >ULOQ, or with the bare limit, as <0.05."
     else:
         advice = f"Correct it, write NA if it is missing, or list {feature!r} under `ignore`."
     others = f" (nor are {len(words.rows) - 1} more cells)" if len(words.rows) > 1 else ""

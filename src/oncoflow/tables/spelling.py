@@ -16,9 +16,6 @@ NO_MEASUREMENT = MISSING | {
     *("-", "\u2013", "\u2014", "none", "missing", "unknown", "not available", "not reported", "-nan"),
     *("[not available]", "[not applicable]", "[unknown]", "#value!", "#div/0!", "#num!"),
 }
-BELOW_DETECTION = frozenset(
-    {"nd", "n.d.", "n.d", "n/f", "bdl", "blq", "bql", "<lod", "< lod", "<loq", "< loq", "<lloq"}
-)
 
 # In the syntax that Python and Arrow share.
 NUMBER_LIKE = "[+\u2212-]?[.,]?[0-9][0-9.,' \u00a0\u202f]*(?:[eE][+-]?[0-9]+)?"

@@ -46,7 +46,8 @@ def _methods(options: Options) -> str:
         "Weakly expressed genes were filtered out, libraries were normalised by TMM against a training "
         "sample, and genes were tested by voom with moderated t statistics."
         if options.scale == "counts"
-        else "Log expression was tested by moderated t statistics with a mean-variance trend."
+        else "Log expression was tested by moderated t statistics with a mean-variance trend, unless the "
+        "values were log2(count + 1), which were made counts again, normalised by TMM and tested by voom."
     )
     return (
         f"{test} Up to {options.max_markers} genes with q < {options.q_level:g} (Benjamini-Hochberg), made "

@@ -8,9 +8,11 @@ from scipy.special import stdtr
 
 from oncoflow.assays.arguments import given_comparison, numeric_matrix
 from oncoflow.assays.comparison import Comparison, unit_means
+from oncoflow.assays.detection import substituted, undetected_as_zero
 from oncoflow.assays.expression.linear_model import GeneFits, LinearModel, gene_blocks
 from oncoflow.assays.expression.normalisation import effective_sizes, expressed, reference_sample
 from oncoflow.assays.expression.scale import scale_problems
+from oncoflow.assays.logged_counts import are_logged_counts, unlogged
 from oncoflow.assays.marker_choice import strongest_contrasts
 from oncoflow.assays.moderation import VariancePrior
 from oncoflow.errors import InputError, some
@@ -33,6 +35,7 @@ def differential_expression(
     ----------
     counts
         Samples by genes: read counts, or log2 values with `scale="log"`, which may have gaps.
+        log2(count + 1) is recognised and tested as counts. -inf and +inf lie beyond a detection limit.
     is_case
         True for cases. Labels of three or more classes set each class against the mean of the others.
     patients
@@ -63,8 +66,12 @@ def compare_genes(
     unit, first = comparison.units(comparison.classes)
     # One working copy is all the memory that this takes: every later step is in place or by block.
     given, matrix = values.to_numpy(), np.empty((len(first), values.shape[1]))
+    is_logged = scale == "log" and are_logged_counts(given)
+    scale = "counts" if is_logged else scale
     for genes in gene_blocks(given):
-        matrix[:, genes] = unit_means(given[:, genes].astype(float), unit, first)
+        block = unlogged(given[:, genes]) if is_logged else given[:, genes].astype(float)
+        block = undetected_as_zero(block) if scale == "counts" else block
+        matrix[:, genes] = unit_means(substituted(block), unit, first)
     present, classes, class_sizes = np.unique(
         comparison.classes[first], return_inverse=True, return_counts=True
     )

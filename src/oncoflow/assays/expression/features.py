@@ -10,6 +10,8 @@ from oncoflow.assays.contract import Featurizer
 from oncoflow.assays.expression.differential import compare_genes
 from oncoflow.assays.expression.normalisation import effective_sizes
 from oncoflow.assays.expression.scale import mostly_fractions, scale_problems
+from oncoflow.assays.gaps import finite
+from oncoflow.assays.logged_counts import NOT_COUNTS, cannot_be_logged_counts, unlogged
 from oncoflow.assays.marker_choice import best_markers
 from oncoflow.assays.scaling import Scaler
 from oncoflow.cohort import Design
@@ -22,7 +24,8 @@ _PRIOR_READS = 2
 class ExpressionFeatures(Featurizer):
     """The log expression of the genes that differ between the training classes.
 
-    For counts, `inputs_` holds every expressed gene, since all of them set a library's size.
+    For counts, `inputs_` holds every expressed gene, since all of them set a library's size. Log values
+    that have a `reference_` were found in training to be log2(count + 1), and are taken as counts ever after.
     """
 
     def __init__(self, scale: str = "counts", q_level: float = 0.05, max_markers: int = 500) -> None:
@@ -50,18 +53,26 @@ class ExpressionFeatures(Featurizer):
 
     def log_expression(self, values: pd.DataFrame, genes: pd.Index) -> pd.DataFrame:
         """Some genes of conformed values on the log2 scale, with counts at the reference's depth."""
-        chosen = values[genes].astype(float)
         if self.reference_ is None:
-            return chosen
-        depths = effective_sizes(values.to_numpy(dtype=float), self.reference_) / self.reference_.sum()
-        return np.log2(chosen.clip(lower=0).div(depths, axis=0) + _PRIOR_READS)
+            return values[genes].astype(float)
+        counts = values.to_numpy(dtype=float)
+        counts = unlogged(counts) if self.scale == "log" else counts
+        measured = finite(counts) if np.isinf(counts).any() else counts
+        depths = effective_sizes(measured, self.reference_) / self.reference_.sum()
+        chosen = counts[:, values.columns.get_indexer(genes)].clip(0)
+        return pd.DataFrame(np.log2(chosen / depths[:, None] + _PRIOR_READS), values.index, genes)
 
     def problems(self, values: pd.DataFrame) -> pd.Series:
         if values.empty:
             return super().problems(values)
         cells = values.to_numpy(dtype=float)
         found = pd.Series(scale_problems(cells, self.scale), values.index, dtype=object)
-        if self.reference_ is not None and not mostly_fractions(self.reference_):
+        if self.reference_ is not None and self.scale == "log":
+            found[~(cells > 0).any(axis=1) & (found == "")] = "it has no reads"
+            found[((finite(cells) < 0).any(axis=1) | cannot_be_logged_counts(cells)) & (found == "")] = (
+                NOT_COUNTS
+            )
+        elif self.reference_ is not None and not mostly_fractions(self.reference_):
             found[mostly_fractions(cells) & (found == "")] = "the values are fractions, like TPM, not counts"
         lacks_markers = values[self.markers_["marker"]].isna().mean(axis=1) > 0.5
         return found.mask(lacks_markers & (found == ""), "most of the model's marker genes are absent")

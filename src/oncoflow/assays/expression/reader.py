@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from oncoflow.assays import logged_counts
 from oncoflow.assays.expression.genes import read_genes, without_version, x_copy
 from oncoflow.assays.expression.options import Options
 from oncoflow.assays.expression.scale import mostly_fractions, scale_problems
+from oncoflow.assays.gaps import finite
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
@@ -60,7 +62,7 @@ def _with_plain_ids(matrix: Matrix, options: Options) -> Matrix:
     on_x = pd.Index([x_copy(gene) for gene in values.columns])
     copies = (on_x != values.columns) & on_x.isin(values.columns)
     if copies.any():
-        extra = values.loc[:, copies].set_axis(on_x[copies], axis=1).fillna(0)
+        extra = values.loc[:, copies].set_axis(on_x[copies], axis=1).replace([np.nan, -np.inf], 0)
         values = values.loc[:, ~copies].copy()
         if options.scale == "counts":
             for gene, counts in extra.loc[:, extra.any()].items():
@@ -86,7 +88,7 @@ def _check_scale(matrix: Matrix, scale: str) -> None:
     problems = scale_problems(values, scale)
     # A failed library is a fault of one sample, and says nothing of the scale.
     failed = problems != ""
-    failed[failed] = ~np.nan_to_num(values[failed]).any(axis=1)
+    failed[failed] = ~np.nan_to_num(finite(values[failed])).any(axis=1)
     for row in np.flatnonzero((problems != "") & ~failed)[:1]:
         raise InputError(
             f"{matrix.where} is declared as `scale: {scale}`, but sample {samples[row]!r} runs from "
@@ -98,6 +100,8 @@ def _check_scale(matrix: Matrix, scale: str) -> None:
         notify(f"{file}: the samples {some(samples[failed])} have no reads.")
     if scale == "counts":
         _check_whole(matrix)
+    elif logged_counts.are_logged_counts(values):
+        notify(f"{file}: {logged_counts.NOTICE}")
     if gaps := np.isnan(values).sum():
         notify(f"{file}: {gaps} values are missing.")
 
@@ -109,7 +113,7 @@ def _check_whole(matrix: Matrix) -> None:
     if not fractional.any():
         return
     share = fractional.sum() / (values > 0).sum()
-    per_million = np.allclose(np.nansum(values, axis=1), 1e6, rtol=1e-3)
+    per_million = np.allclose(values.sum(axis=1, where=np.isfinite(values)), 1e6, rtol=1e-3)
     if per_million or mostly_fractions(values.ravel()):
         raise InputError(
             f"{matrix.where} is declared as `scale: counts`, but {share:.0%} of its values are fractions, "

@@ -2,13 +2,18 @@
 
 import numpy as np
 
+from oncoflow.assays.gaps import finite
+
 _LARGEST_LOG = 50
 
 
 def scale_problems(values: np.ndarray, scale: str) -> np.ndarray:
     """For each row, what speaks against its being on this scale, or ''."""
     lowest, highest = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
-    faults = {"some values are infinite": np.isinf(lowest) | np.isinf(highest)}
+    faults = {"nothing was detected in it": highest == -np.inf}
+    if np.isinf([lowest, highest]).any():
+        values = finite(values)
+        lowest, highest = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
     if scale == "log":
         faults["the values are too large for scale 'log'; raw counts need scale 'counts'"] = (
             highest > _LARGEST_LOG

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from oncoflow.assays.contract import Featurizer
+from oncoflow.assays.detection import substituted, undetected_as_zero
 from oncoflow.assays.gaps import finite, row_medians
 from oncoflow.assays.isomir.isoform_types import ENDS_OF, FOUR_TYPES, TOTAL, feature_names, table_axes
 from oncoflow.assays.isomir.scale import LARGEST_LOG, looks_logged, summed
+from oncoflow.assays.logged_counts import NOT_COUNTS, are_logged_counts, cannot_be_logged_counts, unlogged
 from oncoflow.assays.scaling import Scaler
 from oncoflow.assays.univariate import class_differences
 from oncoflow.cohort import Design
@@ -24,7 +26,12 @@ _LOG_MARGIN = 2.0
 
 @stored("isomir_features")
 class IsomirFeatures(Featurizer):
-    """Filter rare miRNAs, normalise by the median ratio to a training reference, take logs, Pareto-scale."""
+    """Filter rare miRNAs, normalise by the median ratio to a training reference, take logs, Pareto-scale.
+
+    Log values that training finds to be log2(count + 1) set `logged_counts_`, and are taken as counts.
+    """
+
+    logged_counts_ = False
 
     def __init__(
         self,
@@ -46,8 +53,9 @@ class IsomirFeatures(Featurizer):
     def fit(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None = None) -> Self:
         mirnas, self.types_ = table_axes(values.columns)
         self.absent_is_zero_ = annotation is not None and "absent_is_zero" in annotation
-        totals = values[self._names(mirnas, [TOTAL])].to_numpy(dtype=float)
-        self.mirnas_ = mirnas[self._fit_log(totals) if self.log else self._fit_counts(totals)]
+        self.logged_counts_ = self.log and are_logged_counts(values.to_numpy())
+        totals = substituted(self._amounts(values[self._names(mirnas, [TOTAL])]))
+        self.mirnas_ = mirnas[self._fit_log(totals) if self._stays_log else self._fit_counts(totals)]
         if self.mirnas_.empty:
             raise InputError(
                 f"No miRNA is expressed in {self.min_share:.0%} of the training samples. Check the layer's "
@@ -86,45 +94,46 @@ class IsomirFeatures(Featurizer):
         return self.scalers_[view].transform(levels.iloc[:, columns])
 
     def levels(self, values: pd.DataFrame, view: str) -> pd.DataFrame:
-        """log2(normalised CPM + 1) of every kept miRNA, in the view's columns. Log input stays as it is."""
+        """log2(normalised CPM + 1) of every kept miRNA, in the view's columns. Normalised logs are kept."""
         cells, types = self._cells(values), [*self.types_, TOTAL]
-        if not self.log:
+        if not self._stays_log:
             cells = cells.clip(0) / self._depths(cells[:, :, -1])[:, None, None]
         if view.endswith("totals"):
             cells, types = cells[:, :, -1:], [TOTAL]
         elif view == "four_types" and ENDS_OF.keys() & types:
             members = [[ENDS_OF.get(kind) == ends for kind in types] for ends in FOUR_TYPES]
-            merged = [summed(cells[:, :, chosen], log=self.log) for chosen in members]
+            merged = [summed(cells[:, :, chosen], log=self._stays_log) for chosen in members]
             cells, types = np.stack([*merged, cells[:, :, -1]], axis=2), [*FOUR_TYPES, TOTAL]
         flat = cells.reshape(len(cells), len(self.mirnas_) * len(types))
         return pd.DataFrame(
-            flat if self.log else np.log2(flat + 1),
+            flat if self._stays_log else np.log2(flat + 1),
             index=values.index,
             columns=self._names(self.mirnas_, types),
         )
 
     def differences(self, levels: pd.DataFrame, design: Design) -> pd.DataFrame:
         """Tests of each total's level, and of each type's log share of its total."""
-        cells = levels.to_numpy(copy=True).reshape(len(levels), len(self.mirnas_), -1)
+        cells = substituted(levels.to_numpy(copy=True)).reshape(len(levels), len(self.mirnas_), -1)
         cells[:, :, :-1] -= cells[:, :, -1:]
         tested = pd.DataFrame(cells.reshape(levels.shape), index=levels.index, columns=levels.columns)
         return class_differences(tested, design)
 
     def problems(self, values: pd.DataFrame) -> pd.Series:
-        cells = self._cells(values)
+        cells, given = finite(self._cells(values)), finite(values)
         totals = cells[:, :, -1]
+        checks = {"nothing was detected in it": ~(values.to_numpy() > -np.inf).any(axis=1)}
         if self.log:
-            checks = {
-                "its values are too large for logs; give log values, as in training": (
-                    totals > LARGEST_LOG
-                ).any(1),
-                "its values lie far from those of training; give them the same units and log base": (
-                    np.abs(row_medians(totals - self.reference_)) > self.shift_limit_
-                ),
-            }
+            too_large = (given > LARGEST_LOG).any(axis=1)
+            checks["its values are too large for logs; give log values, as in training"] = too_large
+        if self.logged_counts_:
+            checks[NOT_COUNTS] = (given < 0).any(axis=1) | cannot_be_logged_counts(given)
+        if self._stays_log:
+            checks["its values lie far from those of training; give them the same units and log base"] = (
+                np.abs(row_medians(totals - self.reference_)) > self.shift_limit_
+            )
         else:
             reads, absent = np.nansum(totals, axis=1), (totals[:, self.core_] == 0).mean(axis=1)
-            checks = {
+            checks |= {
                 "it has negative values; give read counts, as in training": (cells < 0).any(axis=(1, 2)),
                 "its values look like logs; give read counts, as in training": looks_logged(totals),
                 f"it has too few reads: the model needs {self.fewest_reads_:,.0f}": reads
@@ -167,12 +176,23 @@ class IsomirFeatures(Featurizer):
 
     def _depths(self, totals: np.ndarray) -> np.ndarray:
         """Each sample's reads per CPM. A median is used because a few miRNAs hold most of the reads."""
-        core = totals[:, self.core_]
+        core = finite(totals[:, self.core_])
         ratios = np.log(np.where(core > 0, core, np.nan)) - self.reference_
         return np.exp(np.nan_to_num(row_medians(ratios)))
 
+    @property
+    def _stays_log(self) -> bool:
+        return self.log and not self.logged_counts_
+
+    def _amounts(self, values: pd.DataFrame) -> np.ndarray:
+        """Counts, or normalised logs."""
+        cells = values.to_numpy(dtype=float)
+        if self.logged_counts_:
+            return unlogged(cells)
+        return cells if self.log else undetected_as_zero(cells)
+
     def _cells(self, values: pd.DataFrame) -> np.ndarray:
-        return finite(values).reshape(len(values), len(self.mirnas_), len(self.types_) + 1)
+        return self._amounts(values).reshape(len(values), len(self.mirnas_), len(self.types_) + 1)
 
     def _names(self, mirnas: pd.Index, types: list[str]) -> pd.Index:
         return feature_names(mirnas, types) if self.types_ else mirnas

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from oncoflow.assays.detection import undetected_as_zero
 from oncoflow.assays.isomir.isoform_types import (
     FOUR_TYPES,
     TOTAL,
@@ -59,7 +60,7 @@ def _by_type(
     values: pd.DataFrame, cells: np.ndarray, mirnas: pd.Index, types: list[str], options: Options
 ) -> pd.DataFrame:
     """Add each column into its cell of the flattened table."""
-    amounts, log = values.to_numpy(), options.scale == "log"
+    amounts, log = undetected_as_zero(values.to_numpy()), options.scale == "log"
     if log:
         if (amounts < 0).any():
             raise InputError(
@@ -70,7 +71,7 @@ def _by_type(
         amounts = np.exp2(amounts) - 1
     shape = len(cells), len(mirnas) * len(types)
     adding = sparse.csr_array((np.ones(len(cells)), (np.arange(len(cells)), cells)), shape=shape)
-    sums = (np.nan_to_num(amounts) @ adding).reshape(len(values), len(mirnas), len(types))
+    sums = (np.nan_to_num(amounts, posinf=np.inf) @ adding).reshape(len(values), len(mirnas), len(types))
     if (gaps := np.isnan(amounts)).any():
         notify(f"{options.path.name}: a missing isoform counts as 0, unless all of its miRNA's are missing.")
         sums[(~gaps @ adding).reshape(sums.shape).sum(axis=2) == 0] = np.nan

@@ -32,6 +32,10 @@ def read(options: Options, samples: Collection[str] | None) -> Layer:
     matrix = _one_row_per_sample(read_unchecked(options, samples, dtype=np.float32, usually="columns"))
     matrix = _from_m_values(matrix) if options.scale == "m" else matrix
     lowest, highest, gaps = _survey(matrix)
+    if np.isinf([lowest, highest]).any() and not matrix.infinities:
+        # Beyond a detection limit, a beta is at the end of its range.
+        matrix = replace(matrix, values=matrix.values.replace({-np.inf: 0, np.inf: 1}))
+        lowest, highest, gaps = _survey(matrix)
     if options.check_scale and (lowest < 0 or highest > 1):
         raise _not_betas(matrix, lowest, highest)
     if gaps:

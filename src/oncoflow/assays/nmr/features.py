@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from oncoflow.assays.contract import Featurizer
+from oncoflow.assays.detection import substituted
 from oncoflow.assays.gaps import finite, row_medians
 from oncoflow.assays.nmr.axis import Axis, is_ppm, label_ends
 from oncoflow.assays.nmr.background import peaks, shows_peaks
@@ -72,7 +73,7 @@ class NmrFeaturizer(Featurizer):
         self.scaling = scaling
 
     def fit(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None = None) -> Self:
-        if not (seen := np.isfinite(values.to_numpy()).any(axis=0)).all():
+        if not (seen := ~np.isnan(values.to_numpy()).all(axis=0)).all():
             values = values.loc[:, seen]
         ends = label_ends(values.columns)
         self.bucketer_ = Bucketer(**self.bucketing) if is_ppm(ends) and np.isfinite(ends).all() else None
@@ -80,25 +81,26 @@ class NmrFeaturizer(Featurizer):
             raw, names = values.to_numpy(dtype=float), values.columns
             self.inputs_ = names
         else:
-            raw = self.bucketer_.fit_transform(values)
+            raw = self.bucketer_.fit_transform(_bounded(values))
             self.inputs_, names = self.bucketer_.inputs_, self.bucketer_.names_
-        self.kept_ = np.flatnonzero(np.isfinite(raw).mean(axis=0) >= _MEASURED_SHARE)
+        self.kept_ = np.flatnonzero((~np.isnan(raw)).mean(axis=0) >= _MEASURED_SHARE)
         if not len(self.kept_):
             raise InputError("No NMR feature has a value in half of the samples. Check the layer's file.")
-        self.names_, raw = names[self.kept_], finite(raw[:, self.kept_])
-        self._fit_reference(raw)
-        levels = raw / self._dilutions(raw)[:, None]
+        self.names_, raw = names[self.kept_], raw[:, self.kept_]
+        measured = finite(raw)
+        self._fit_reference(measured)
+        levels = raw / self._dilutions(measured)[:, None]
         self.knee_ = self._knee(levels)
         features = pd.DataFrame(self._compressed(levels), index=values.index, columns=self.names_)
         scaling = self.scaling or ("unit" if self.bucketer_ is None else "pareto")
         self.scaler_ = Scaler(_POWERS[scaling]).fit(features)
-        self._fit_limits(raw, levels)
+        self._fit_limits(measured, finite(levels))
         self.markers_ = self._markers(features, levels, design, annotation)
         self.fallback_ = []
         return self
 
     def conform(self, values: pd.DataFrame) -> pd.DataFrame:
-        return super().conform(values) if self.bucketer_ is None else self.bucketer_.conform(values)
+        return super().conform(values) if self.bucketer_ is None else self.bucketer_.conform(_bounded(values))
 
     def transform(self, values: pd.DataFrame, view: str) -> pd.DataFrame:
         return self.scaler_.transform(self._compressed(self.levels(values)))
@@ -106,7 +108,7 @@ class NmrFeaturizer(Featurizer):
     def levels(self, values: pd.DataFrame) -> pd.DataFrame:
         """Conformed values as buckets corrected for dilution, on the linear scale, with their gaps."""
         raw = self._buckets(values)
-        return pd.DataFrame(raw / self._dilutions(raw)[:, None], index=values.index, columns=self.names_)
+        return pd.DataFrame(raw / self._dilutions(finite(raw))[:, None], values.index, self.names_)
 
     def _compressed(self, levels: Any) -> Any:
         """Levels, as an array or a frame, under the transform. Negative noise keeps its sign."""
@@ -125,7 +127,7 @@ class NmrFeaturizer(Featurizer):
         return self.signals.assign(ppm=self.signals["ppm"] + offset)
 
     def problems(self, values: pd.DataFrame) -> pd.Series:
-        raw = self._buckets(values)
+        raw = finite(self._buckets(values))
         sizes = self._quotients(raw)
         weight = np.fmax(self.reference_, 0)
         lacking = np.isnan(raw) @ weight / max(weight.sum(), np.finfo(float).tiny)
@@ -153,7 +155,7 @@ class NmrFeaturizer(Featurizer):
 
     def _buckets(self, values: pd.DataFrame) -> np.ndarray:
         raw = values.to_numpy(dtype=float)
-        return finite((raw if self.bucketer_ is None else self.bucketer_.transform(raw))[:, self.kept_])
+        return (raw if self.bucketer_ is None else self.bucketer_.transform(raw))[:, self.kept_]
 
     def _fit_reference(self, raw: np.ndarray) -> None:
         # Centred values and logarithms have no size to normalise. A spectrum's noise may be negative.
@@ -235,8 +237,10 @@ class NmrFeaturizer(Featurizer):
         self, features: pd.DataFrame, levels: np.ndarray, design: Design, annotation: pd.DataFrame | None
     ) -> pd.DataFrame:
         markers = class_differences(features, design)
+        # A ratio needs amounts, so an undetected one is half the least that was measured.
+        amounts = substituted(np.where(levels == -np.inf, np.fmin.reduce(finite(levels)) / 2, levels))
         markers["fold_change"] = _fold_changes(
-            pd.DataFrame(levels, index=features.index), markers["contrast"], design
+            pd.DataFrame(amounts, index=features.index), markers["contrast"], design
         )
         buckets = self.buckets()
         names = self.names_ if buckets is None else pd.Index(candidates(self.placed_signals(), buckets))
@@ -250,6 +254,18 @@ class NmrFeaturizer(Featurizer):
         if buckets is not None:
             markers["ppm"] = buckets.centres.round(6)
         return markers.reset_index(drop=True)
+
+
+def _bounded(spectra: pd.DataFrame) -> pd.DataFrame:
+    """Points get averaged, so one below detection joins its spectrum's baseline, and one above, its top."""
+    beyond = np.isinf(spectra.to_numpy()).any(axis=1)
+    if not beyond.any():
+        return spectra
+    cells = spectra.to_numpy(dtype=float, copy=True)
+    for row in np.flatnonzero(beyond):
+        baseline, top = np.quantile([0, *cells[row, np.isfinite(cells[row])]], [0.05, 1])
+        cells[row] = np.nan_to_num(cells[row], nan=np.nan, neginf=min(baseline, 0), posinf=top)
+    return pd.DataFrame(cells, spectra.index, spectra.columns)
 
 
 def _fold_changes(levels: pd.DataFrame, contrasts: pd.Series, design: Design) -> np.ndarray:

@@ -59,7 +59,7 @@ def _referencing_note(findings: LayerFindings) -> str:
             "These data were not referenced (they are binned, show no landmark of the chosen biofluid, or "
             "referencing is off), so check the ppm axis before trusting a name."
         )
-    offsets = bucketer.offsets(bucketer.conform(findings.layer.values).to_numpy(dtype=float))
+    offsets = bucketer.offsets(findings.featurizer.conform(findings.layer.values).to_numpy(dtype=float))
     return (
         f"Referencing moved the spectra by {-np.nanmax(offsets):+.3f} to {-np.nanmin(offsets):+.3f} ppm; "
         f"{np.isnan(offsets).sum()} could not be placed and stayed where they were."

@@ -30,7 +30,8 @@ def _methods(options: Options) -> str:
     )
     return (logarithm if options.transform == "log" else "") + (
         "Each feature was centred and scaled to unit variance on the training samples, whose mean replaced "
-        "missing values. All features entered the models; markers were described by Welch's t test with "
+        "missing values. Values beyond an unstated detection limit were set 1 to 3 SD outside the measured "
+        "training values. All features entered the models; markers were described by Welch's t test with "
         "Benjamini-Hochberg adjustment."
     )
 

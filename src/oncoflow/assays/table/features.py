@@ -1,6 +1,5 @@
 """A table's features: an optional logarithm, then gaps filled and each column scaled."""
 
-from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -35,17 +34,15 @@ class TableFeatures(Featurizer):
 
     def fit(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None = None) -> Self:
         self.inputs_, self.fallback_ = values.columns, []
-        totals, counts = np.zeros((2, values.shape[1]))
-        for raw in _sample_blocks(values):
-            totals += np.nansum(np.abs(raw), axis=0)
-            counts += np.isfinite(raw).sum(axis=0)
-        if not counts.any():
+        measured = finite(values)
+        totals, counts = np.nansum(np.abs(measured), axis=0), (~np.isnan(measured)).sum(axis=0)
+        if values.isna().all(axis=None):
             raise InputError(
                 "The table has no number for the training samples. Check its path and worksheet."
             )
         self.magnitude_ = totals / np.maximum(counts, 1)
         if self.log:
-            self.floor_ = _floors(finite(values))
+            self.floor_ = _floors(measured)
         features = self._features(values)
         self.scaler_ = Scaler().fit(features)
         sizes, distances, zeros = self._survey(values)
@@ -76,12 +73,11 @@ class TableFeatures(Featurizer):
         for row in np.flatnonzero((sizes < self.size_limits_[0]) | (sizes > self.size_limits_[1])):
             reasons.iloc[row] = f"its values are typically {sizes[row]:.2g} times the training values{advice}"
         empty = zeros > self.zeros_limit_
-        return reasons.mask(
-            empty, "it has far more zeros than any training sample; leave missing values empty"
-        )
+        fault = "it has far more zeros than any training sample, or values beyond a detection limit"
+        return reasons.mask(empty, f"{fault}; leave missing values empty")
 
     def _features(self, values: pd.DataFrame) -> pd.DataFrame:
-        return pd.DataFrame(self._transformed(finite(values)), index=values.index, columns=values.columns)
+        return pd.DataFrame(self._transformed(values.to_numpy(dtype=float)), values.index, values.columns)
 
     def _transformed(self, raw: np.ndarray) -> np.ndarray:
         if not self.log:
@@ -91,23 +87,25 @@ class TableFeatures(Featurizer):
         return (np.sign(raw) * rise - 1) / np.log(2) + np.log2(self.floor_)
 
     def _survey(self, values: pd.DataFrame) -> np.ndarray:
-        """Each sample's median ratio to the training magnitudes, median distance in SD and share of zeros."""
+        """Each sample's median ratio to the training magnitudes, median distance in SD and share of zeros.
+
+        Values beyond a detection limit count as zeros: they too say nothing of units.
+        """
         magnitude, weight = (np.where(part, part, np.nan) for part in (self.magnitude_, self.scaler_.weight_))
         surveys = [
             (
-                # A zero says nothing of units.
-                _typical(np.abs(np.where(raw == 0, np.nan, raw)) / magnitude),
-                _typical(np.abs(self._transformed(raw) - self.scaler_.centre_) * weight),
-                (raw == 0).sum(axis=1) / max(raw.shape[1], _FEWEST_TO_JUDGE),
+                _typical(np.abs(finite(np.where(raw == 0, np.nan, raw))) / magnitude),
+                _typical(np.abs(self._transformed(finite(raw)) - self.scaler_.centre_) * weight),
+                ((raw == 0) | np.isinf(raw)).sum(axis=1) / max(raw.shape[1], _FEWEST_TO_JUDGE),
             )
             for raw in _sample_blocks(values)
         ]
         return np.hstack(surveys)
 
 
-def _sample_blocks(values: pd.DataFrame) -> Iterator[np.ndarray]:
+def _sample_blocks(values: pd.DataFrame) -> list[np.ndarray]:
     """A few samples at a time, so that the many passes over them stay in the processor's cache."""
-    return map(finite, np.array_split(values.to_numpy(), min(len(values), values.size // 100_000) + 1))
+    return np.array_split(values.to_numpy(dtype=float), min(len(values), values.size // 100_000) + 1)
 
 
 def _floors(raw: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from oncoflow.assays.gaps import finite
 from oncoflow.assays.table.options import Options
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError
@@ -16,7 +17,7 @@ _MOST_NEGATIVE = 0.3
 
 def read(options: Options, samples: Collection[str] | None) -> Layer:
     matrix = checked(read_unchecked(options, samples, dtype=np.float64, usually="rows"))
-    negative = matrix.values.to_numpy() < 0
+    negative = finite(matrix.values) < 0
     if options.transform == "log" and negative.mean() > _MOST_NEGATIVE:
         raise InputError(
             f"{matrix.where}: {negative.mean():.0%} of the values are negative, such as "
