@@ -61,6 +61,12 @@ def test_normalised_logs_are_never_taken_for_counts(genes, decimals, floor):
         assert not are_logged_counts(logs.to_numpy())
 
 
+def test_an_arrays_whole_signals_are_no_counts():
+    rng = np.random.default_rng(0)
+    signals = 2 ** (np.linspace(4, 12, 5000) + rng.normal(0, np.linspace(1.2, 0.2, 5000), (24, 5000)))
+    assert not are_logged_counts(np.log2(np.ceil(signals)).round(3))
+
+
 @pytest.mark.parametrize(
     ("of_logs", "of_counts", "view"),
     [

@@ -4,12 +4,13 @@ import numpy as np
 from scipy import stats
 
 NOTICE = "the values are log2(count + 1), so they are analysed as counts and corrected for depth."
-NOT_COUNTS = "its values are not log2(count + 1), as the training samples' were; give them unnormalised"
+NOT_COUNTS = "its values are not log2(count + 1), as in training; give them the same units and log base"
 
 # A count that was logged and rounded to two decimals comes back this near to whole, up to the last count.
 _NEAR, _LAST_SHARP = 0.1, 27
 _CHANCE = 2 * _NEAR
 _COUNTS_TRIED = 20
+_EVEN_DEPTH = 0.03
 _MOST_CELLS = 200_000
 _LARGEST_LOG = 50
 
@@ -32,7 +33,15 @@ def are_logged_counts(logs: np.ndarray) -> bool:
     counts, is_whole = _nearest_counts(cells)
     _, ranks, sizes = np.unique(counts, return_inverse=True, return_counts=True)
     votes = (2 * np.bincount(ranks, is_whole) > sizes)[:_COUNTS_TRIED]
-    return bool(stats.binom.sf(votes.sum() - 1, len(votes), _CHANCE) < 1e-6)
+    return bool(stats.binom.sf(votes.sum() - 1, len(votes), _CHANCE) < 1e-6) and not _are_scaled_signals(logs)
+
+
+def _are_scaled_signals(logs: np.ndarray) -> bool:
+    """Arrays' MAS5 signals may be whole too. But few are zero, and all samples have one 2% trimmed mean."""
+    if np.count_nonzero(logs == 0) >= np.count_nonzero(logs == 1):
+        return False
+    means = [stats.trim_mean(np.exp2(row[np.isfinite(row)]), 0.02) for row in logs if np.isfinite(row).any()]
+    return bool(np.std(np.log2(means)) < _EVEN_DEPTH)
 
 
 def cannot_be_logged_counts(logs: np.ndarray) -> np.ndarray:
