@@ -1,5 +1,6 @@
 """Serves a workspace's flows as Prefect deployments, with the schedules of params.yaml."""
 
+import sys
 from typing import Any
 
 from prefect import serve
@@ -16,7 +17,7 @@ from oncoflow.flows.training import run_studies
 from oncoflow.pipeline.workspace import Workspace
 
 
-def deployments(workspace: Workspace) -> list[Any]:
+def deployments(workspace: Workspace, suffix: str = "") -> list[Any]:
     """For each study: run, promote, rollback and, with an inbox, score. All can be started from the UI."""
     made = []
     for name, study in workspace.params().studies.items():
@@ -36,10 +37,11 @@ def deployments(workspace: Workspace) -> list[Any]:
                 ) from None
             made.append(
                 flow.to_deployment(
-                    name=name,
+                    name=name + suffix,
+                    description=f"Study {name} in {workspace.root}.",
                     schedule=schedule,
                     parameters={"folder": str(workspace.root), **parameters},
-                    tags=[f"served:{workspace.id}"],
+                    tags=[f"served:{workspace.key}"],
                     # A tick that finds its last run still going is dropped, so no backlog can build up.
                     concurrency_limit=ConcurrencyLimitConfig(limit=1, collision_strategy="CANCEL_NEW"),
                     entrypoint_type=EntrypointType.MODULE_PATH,
@@ -48,11 +50,11 @@ def deployments(workspace: Workspace) -> list[Any]:
     return made
 
 
-def main() -> None:
+def main(suffix: str) -> None:
     workspace = Workspace.at()
-    close_dead_runs(f"served:{workspace.id}")
-    serve(*deployments(workspace))
+    close_dead_runs(f"served:{workspace.key}")
+    serve(*deployments(workspace, suffix))
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 from oncoflow.errors import InputError
 from oncoflow.pipeline import servers
-from oncoflow.pipeline.prefect_server import prefect_server, wait_for_prefect
+from oncoflow.pipeline.prefect_server import auth_string, prefect_server, wait_for_prefect
 from oncoflow.pipeline.workspace import Workspace
 
 
@@ -19,6 +19,7 @@ def keep_up(
     A server that PREFECT_API_URL or MLFLOW_TRACKING_URI names is used instead of starting one.
     """
     from oncoflow.flows.schedules import deployments
+    from oncoflow.pipeline.mlflow_server import mlflow_server
     from oncoflow.tracking.store import Store
 
     if running := servers.running_servers(workspace):
@@ -33,24 +34,23 @@ def keep_up(
             api = f"{prefect.url}/api"
         if not store.is_server:
             port = servers.claim_port(mlflow_port, option="--mlflow-port")
-            module = ["mlflow", "server", "--host", servers.LOOPBACK, "--port", str(port), "--workers", "1"]
-            # In the environment, since the address may hold a password.
-            # Its background jobs cost 2 GB and do nothing for us.
-            env = {"MLFLOW_BACKEND_STORE_URI": store.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-            env["MLFLOW_ARTIFACTS_DESTINATION"] = str(store.artifacts)
-            mlflow = stack.enter_context(servers.started(workspace, "mlflow", module, port=port, env=env))
-        if prefect:
-            wait_for_prefect(workspace, prefect)
+            mlflow = stack.enter_context(mlflow_server(workspace, store, port))
         # Prefect's runner makes a folder of a fixed name there, which in /tmp would lock out other users.
         (scratch := workspace.private / "tmp").mkdir(exist_ok=True)
         env = {"PREFECT_API_URL": api, "TMPDIR": str(scratch)}
+        if prefect:
+            wait_for_prefect(workspace, prefect)
+            env["PREFECT_API_AUTH_STRING"] = auth_string(workspace)
+        # On the user's server, another workspace may have a study of the same name.
+        suffix = "" if prefect else f"-{workspace.key}"
         runner = stack.enter_context(
-            servers.started(workspace, "schedules", ["oncoflow.flows.schedules"], env=env)
+            servers.started(workspace, "schedules", ["oncoflow.flows.schedules", suffix], env=env)
         )
         if mlflow:
             mlflow.wait_until_healthy("/health")
         addresses = {"prefect": api, "mlflow": mlflow.url if mlflow else store.uri}
-        stack.enter_context(servers.announced(workspace, addresses))
+        own = [server.port for server in (prefect, mlflow) if server and server.port]
+        stack.enter_context(servers.announced(workspace, addresses, own))
         on_ready(addresses)
         while True:
             for server in filter(None, [prefect, mlflow, runner]):

@@ -5,11 +5,14 @@ Prefect reads its settings on import, so nothing here imports it early.
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
+from http import HTTPStatus
 
 from oncoflow.errors import InputError
-from oncoflow.pipeline.prefect_server import prefect_server, wait_for_prefect
-from oncoflow.pipeline.servers import claim_port, running_servers
+from oncoflow.pipeline.prefect_internals import flush
+from oncoflow.pipeline.prefect_internals import untagged as untagged
+from oncoflow.pipeline.prefect_server import auth_string, prefect_server, wait_for_prefect
+from oncoflow.pipeline.servers import claim_port, is_own, running_servers
 from oncoflow.pipeline.workspace import Workspace
 
 
@@ -33,29 +36,27 @@ def session(
             meanwhile()
         # Imported while the server starts.
         from prefect import tags
-        from prefect.settings import PREFECT_API_URL, temporary_settings
+        from prefect.settings import temporary_settings
 
         if server:
             wait_for_prefect(workspace, server)
-        stack.enter_context(temporary_settings({PREFECT_API_URL: api}))
-        stack.callback(_flush)
+        is_ours = server or is_own(workspace, api)
+        login = auth_string(workspace) if is_ours else os.environ.get("PREFECT_API_AUTH_STRING")
+        stack.enter_context(
+            temporary_settings({"api.url": api} | ({"api.auth_string": login} if login else {}))
+        )
+        stack.callback(flush)
         # A typed run starts only once it holds the lock, so any other that seems alive is not.
-        close_dead_runs(f"typed:{workspace.id}")
-        with tags(f"typed:{workspace.id}"):
+        close_dead_runs(f"typed:{workspace.key}")
+        with tags(f"typed:{workspace.key}"):
             yield
-
-
-def untagged() -> AbstractContextManager:
-    """Keeps a flow's tags from its tasks. Each would ask the server for their slots, and often retry."""
-    from prefect.context import TagsContext
-
-    return TagsContext()
 
 
 def close_dead_runs(tag: str) -> None:
     """Mark as crashed the flow and task runs with this tag that a killed process left unfinished."""
     from prefect import get_client
     from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
+    from prefect.exceptions import PrefectHTTPStatusError
     from prefect.states import Crashed
 
     unfinished = {"type": {"any_": ["RUNNING", "PENDING", "CANCELLING"]}}
@@ -64,20 +65,20 @@ def close_dead_runs(tag: str) -> None:
             raise InputError(
                 f"Prefect does not answer at {client.api_url} ({error}). Start it, or unset PREFECT_API_URL."
             )
+        try:
+            runs = client.read_flow_runs(
+                flow_run_filter=FlowRunFilter(tags={"all_": [tag]}, state=unfinished)
+            )
+        except PrefectHTTPStatusError as error:
+            if error.response.status_code != HTTPStatus.UNAUTHORIZED:
+                raise
+            raise InputError(
+                f"Prefect at {client.api_url} refuses the login. "
+                "Set PREFECT_API_AUTH_STRING to its USER:PASSWORD."
+            ) from None
         state = Crashed(message="Its process was killed.")
-        for run in client.read_flow_runs(
-            flow_run_filter=FlowRunFilter(tags={"all_": [tag]}, state=unfinished)
-        ):
+        for run in runs:
             of_run = TaskRunFilter(flow_run_id={"any_": [run.id]}, state=unfinished)
             for task_run in client.read_task_runs(task_run_filter=of_run):
                 client.set_task_run_state(task_run.id, state, force=True)
             client.set_flow_run_state(run.id, state, force=True)
-
-
-def _flush() -> None:
-    """Send the last logs and task records while the server is still there."""
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
-
-    APILogWorker.drain_all()
-    EventsWorker.drain_all()

@@ -76,6 +76,11 @@ class Site:
     def moved_to(self, root):
         return replace(self, root=self.root.rename(root))
 
+    @property
+    def login(self):
+        """For the servers of `oncoflow up`: `httpx.get(url, auth=site.login)`."""
+        return "oncoflow", (self.root / ".oncoflow/password").read_text().strip()
+
     def result(self, study, name="predictions.csv"):
         return pd.read_csv(self.root / "results" / study / name)
 

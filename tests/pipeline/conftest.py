@@ -1,6 +1,6 @@
 import pytest
 
-from oncoflow.pipeline.prefect_server import prefect_server, wait_for_prefect
+from oncoflow.pipeline.prefect_server import auth_string, prefect_server, wait_for_prefect
 from oncoflow.pipeline.servers import claim_port
 from oncoflow.pipeline.workspace import Workspace
 from tests.workspaces import Site, clean_environment
@@ -8,11 +8,11 @@ from tests.workspaces import Site, clean_environment
 
 @pytest.fixture(scope="session")
 def prefect_api(tmp_path_factory):
-    """One real Prefect server, which spares each command the start of its own."""
+    """One real Prefect server, which spares each command the start of its own. The address logs in."""
     workspace = Workspace.create(tmp_path_factory.mktemp("prefect"))
     with prefect_server(workspace, claim_port(0), lasting=False) as server:
         wait_for_prefect(workspace, server)
-        yield f"{server.url}/api"
+        yield f"http://{auth_string(workspace)}@127.0.0.1:{server.port}/api"
 
 
 @pytest.fixture

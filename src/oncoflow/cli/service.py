@@ -16,12 +16,18 @@ def up(prefect_port: Port = 4200, mlflow_port: Port = 5000) -> None:
     """Start Prefect, the MLflow UI and the schedules, on loopback, until Ctrl-C."""
     workspace = here()
     from oncoflow.flows.service import keep_up
+    from oncoflow.pipeline.servers import USER, is_own
     from oncoflow.tracking.links import home_page
 
     def announce(addresses: dict[str, str]) -> None:
         typer.echo(
             f"MLflow:  {home_page(addresses['mlflow'])}\nPrefect: {addresses['prefect'].removesuffix('/api')}"
         )
+        if any(is_own(workspace, address) for address in addresses.values()):
+            typer.echo(
+                f"Log in as {USER}, with the password in {workspace.password_file}. "
+                f"Prefect asks for both in one field, as {USER}:PASSWORD."
+            )
         typer.echo("The schedules of params.yaml are running. Ctrl-C stops everything.")
 
     with suppress(KeyboardInterrupt):

@@ -10,7 +10,8 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from oncoflow.files import replacing
-from oncoflow.pipeline.servers import LOOPBACK, Server, started
+from oncoflow.network import LOOPBACK, LOOPBACK_NAMES
+from oncoflow.pipeline.servers import USER, Server, password, started
 from oncoflow.pipeline.workspace import Workspace
 
 # No flow uses Prefect's blocks, and looking for them imports every plug-in.
@@ -32,18 +33,33 @@ def prefect_server(workspace: Workspace, port: int, *, lasting: bool) -> Iterato
         with suppress(OSError), replacing(home / "prefect.db") as draft:
             shutil.copyfile(_blank_database(), draft)
     address = ["--host", LOOPBACK, "--port", str(port)]
-    env = _NO_BLOCKS | {"PREFECT_HOME": str(home)}
+    env = _NO_BLOCKS | {
+        "PREFECT_HOME": str(home),
+        "PREFECT_SERVER_API_AUTH_STRING": auth_string(workspace),
+        "PREFECT_API_AUTH_STRING": auth_string(workspace),
+        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": ",".join(f"http://{host}:{port}" for host in LOOPBACK_NAMES),
+    }
     if lasting:
         name, module = "prefect", ["prefect", "server", "start"]
         env["PREFECT_UI_STATIC_DIRECTORY"] = str(home / "ui")
         env["PREFECT_API_URL"] = f"http://{LOOPBACK}:{port}/api"
     else:
         name = "prefect-temporary"
-        module = ["uvicorn", "--factory", "oncoflow.pipeline.prefect_app:create", "--log-level", "error"]
+        module = [
+            "uvicorn",
+            "--factory",
+            "oncoflow.pipeline.prefect_internals:temporary_app",
+            "--log-level",
+            "error",
+        ]
         # Else uvicorn imports from the workspace, where a user's file could shadow a library.
         module += ["--app-dir", str(home)]
     with started(workspace, name, [*module, *address], port=port, env=env) as server:
         yield server
+
+
+def auth_string(workspace: Workspace) -> str:
+    return f"{USER}:{password(workspace)}"
 
 
 def wait_for_prefect(workspace: Workspace, server: Server) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -11,14 +12,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from oncoflow.errors import InputError
-from oncoflow.files import write_json
+from oncoflow.files import replacing, write_json
+from oncoflow.network import ADDRESS_VARIABLES, LOOPBACK, LOOPBACK_NAMES, login_variables
 from oncoflow.pipeline.workspace import Workspace
 
-LOOPBACK = "127.0.0.1"
+USER = "oncoflow"
 _START_SECONDS = 300
 
 
@@ -53,6 +56,26 @@ class Server:
         raise InputError(
             f"The {self.name} server did not answer in {_START_SECONDS} s. Its log is {self.log}."
         )
+
+
+def password(workspace: Workspace) -> str:
+    """What the workspace's servers ask of USER. It is made on first use."""
+    path = workspace.password_file
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists() or not path.read_text().strip():
+            with replacing(path) as draft:
+                draft.touch(0o600)
+                draft.write_text(secrets.token_hex(16) + "\n")
+        elif path.stat().st_mode & 0o077:
+            path.chmod(0o600)
+        return path.read_text().strip()
+
+
+def log_in(workspace: Workspace) -> None:
+    """Supply the password wherever the user's variables name the workspace's own servers."""
+    for variable in ADDRESS_VARIABLES:
+        if (address := os.environ.get(variable)) and is_own(workspace, address):
+            os.environ.update(login_variables(variable, USER, password(workspace)))
 
 
 def claim_port(port: int, *, option: str = "") -> int:
@@ -98,15 +121,30 @@ def started(
 
 
 @contextmanager
-def announced(workspace: Workspace, addresses: dict[str, str]) -> Iterator[None]:
-    """Tell other commands where the workspace's servers are, for as long as this process lives."""
-    write_json(addresses, workspace.private / "servers.json")
+def announced(workspace: Workspace, addresses: dict[str, str], own: list[int]) -> Iterator[None]:
+    """Tell other commands where the workspace's servers are, for as long as this process lives.
+
+    `own` holds the ports of those that it started itself, which ask for the workspace's password.
+    """
+    write_json(addresses | {"own": own}, workspace.private / "servers.json")
     with FileLock(workspace.private / "servers.lock"):
         yield
 
 
 def running_servers(workspace: Workspace) -> dict[str, str]:
     """The addresses announced by a live `oncoflow up`, by name."""
+    return {name: address for name, address in _announcement(workspace).items() if name != "own"}
+
+
+def is_own(workspace: Workspace, address: str) -> bool:
+    """Whether a live `oncoflow up` started this server. No other may be sent the workspace's password."""
+    ports = _announcement(workspace).get("own", [])
+    return any(
+        f"{address}/".startswith(f"http://{host}:{port}/") for host in LOOPBACK_NAMES for port in ports
+    )
+
+
+def _announcement(workspace: Workspace) -> dict[str, Any]:
     try:
         with FileLock(workspace.private / "servers.lock", timeout=0):
             return {}

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Self
 from filelock import FileLock, Timeout
 
 from oncoflow.errors import InputError, suggestion
-from oncoflow.files import replacing
+from oncoflow.files import fingerprint, replacing
+from oncoflow.network import settle_addresses
 from oncoflow.study import Params
 from oncoflow.tables.yaml_file import add_study, read_yaml
 
@@ -68,6 +69,15 @@ class Workspace:
         """Tells this workspace's runs from others' on a shared server."""
         return (self.private / "id").read_text()
 
+    @property
+    def key(self) -> str:
+        """Like `id`, but a copy of the workspace has its own."""
+        return fingerprint(self.id, str(self.root))[:8]
+
+    @property
+    def password_file(self) -> Path:
+        return self.private / "password"
+
     def stages(self, study: str) -> Path:
         return self.root / "stages" / study
 
@@ -115,6 +125,7 @@ class Workspace:
     def enter(self) -> None:
         """Make this the process's workspace. DVC needs that, and Prefect reads its home only on import."""
         os.chdir(self.root)
+        settle_addresses()
         os.environ.setdefault("DVC_SITE_CACHE_DIR", str(self.private / "dvc"))
         os.environ.setdefault("PREFECT_HOME", str(self.private / "prefect"))
 
