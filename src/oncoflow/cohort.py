@@ -53,7 +53,8 @@ class Cohort:
     """Every usable sample, sorted by id. A layer holds only the samples measured on it.
 
     `held_out` are the samples of the test split, and `gate` those kept for promotion. `left_out` gives
-    the reason for each sample that the sheet or a layer named and the cohort lacks.
+    the reason for each sample that the sheet or a layer named and the cohort lacks. `technical` holds, as
+    text with gaps, the sites, plates, dates and the like that were found without being named.
     """
 
     design: Design
@@ -63,6 +64,7 @@ class Cohort:
     left_out: dict[str, str] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
     gate: pd.Index = field(default_factory=lambda: pd.Index([], dtype=object))
+    technical: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def training(self) -> pd.Index:

@@ -38,6 +38,15 @@ def _as_list(given: Any) -> Any:
     return [given] if isinstance(given, str | int | float) else given
 
 
+def _with_reasons(given: Any) -> Any:
+    """Names, each alone or with a reason, as a mapping."""
+    entries = _as_list(given) if not isinstance(given, dict) else [given]
+    if not isinstance(entries, list | tuple):
+        return given
+    mappings = [entry if isinstance(entry, dict) else {str(entry): None} for entry in entries]
+    return {name: reason or "" for mapping in mappings for name, reason in mapping.items()}
+
+
 def _layer(given: Any) -> Any:
     if not isinstance(given, dict):
         return given
@@ -109,6 +118,12 @@ class Tuning(Settings):
     trials: int | None = Field(default=None, ge=0, le=10_000)
 
 
+class Audit(Settings):
+    """The warnings that the user has looked into, by name, each with a reason or ''."""
+
+    accept: Annotated[dict[Text, Text], BeforeValidator(_with_reasons)] = Field(default_factory=dict)
+
+
 class Promotion(Settings):
     automatic: bool = False
     min_auc_low: float = Field(default=0.55, ge=0, le=1)
@@ -140,6 +155,7 @@ class Study(Settings):
     )
     evaluation: Evaluation = Evaluation()
     tuning: Tuning = Tuning()
+    audit: Audit = Audit()
     promotion: Promotion = Promotion()
     scoring: Scoring = Scoring()
     schedule: str | None = None

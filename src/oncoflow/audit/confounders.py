@@ -1,4 +1,4 @@
-"""How well the label is predicted without any measurement: by batch, covariates or absent layers."""
+"""How well the label is predicted without any measurement: by batch, covariates, plates or absent layers."""
 
 from collections.abc import Iterator
 
@@ -20,7 +20,8 @@ _RANDOM_TABLES = 3999
 def predictive_power(cohort: Cohort, *, seed: int) -> pd.DataFrame:
     """A row for each thing that could confound.
 
-    `kind` is "batch", "covariate", "covariates" (all of them) or "missing layers" (which ones a sample has).
+    `kind` is "batch", "covariate", "covariates" (all of them), "technical" (judged on the samples for which
+    it is known) or "missing layers" (which ones a sample has).
     The AUCs are those of ridge regression, cross-validated by patient; `strongest_class` is the one best
     told from the rest. The p value is that of the variable's table against the classes, and `example` its
     most telling cell. Test samples count too, since a confounded test split also misleads.
@@ -30,8 +31,9 @@ def predictive_power(cohort: Cohort, *, seed: int) -> pd.DataFrame:
     rows, covariates = [], []
     for kind, name, values in _variables(cohort):
         predictors, levels = _predictors(values), levels_of(values, bins=4, most=_MOST_LEVELS)
-        association = _p_value(levels, design, rng), _example(levels, design)
-        rows.append((kind, name, *_aucs(predictors, design, folds), *association))
+        known, own_folds = design.of(values.index), folds[design.samples.get_indexer(values.index)]
+        association = _p_value(levels, known, rng), _example(levels, known)
+        rows.append((kind, name, *_aucs(predictors, known, own_folds), *association))
         if kind == "covariate":
             covariates.append(predictors)
     if len(covariates) > 1:
@@ -49,6 +51,9 @@ def _variables(cohort: Cohort) -> Iterator[tuple[str, str, pd.Series]]:
     if not has.all(axis=None):
         patterns = [" + ".join(has.columns[row]) + ("" if row.all() else " only") for row in has.to_numpy()]
         yield "missing layers", "set of layers measured", pd.Series(patterns, index=samples)
+    for column, values in cohort.technical.items():
+        if len(known := values.reindex(samples).dropna()):
+            yield "technical", str(column), known
 
 
 def _predictors(values: pd.Series) -> np.ndarray:
@@ -94,8 +99,11 @@ def _p_value(levels: pd.Series, design: Design, rng: np.random.Generator) -> flo
     if min(table.shape) < 2:
         return 1.0
     weights = 1 / np.outer(table.sum(axis=1), table.sum(axis=0))
-    drawn = stats.random_table(table.sum(axis=1), table.sum(axis=0)).rvs(_RANDOM_TABLES, random_state=rng)
-    statistics = np.einsum("dij,dij,ij->d", drawn, drawn, weights)
+    tables = stats.random_table(table.sum(axis=1), table.sum(axis=0))
+    # In parts, since hundreds of sites by dozens of classes would fill the memory.
+    parts = np.array_split(np.arange(_RANDOM_TABLES), 1 + table.size // 1000)
+    draws = (tables.rvs(len(part), random_state=rng) for part in parts)
+    statistics = np.concatenate([np.einsum("dij,dij,ij->d", drawn, drawn, weights) for drawn in draws])
     as_large = statistics >= (table**2 * weights).sum() - 1e-12
     return (as_large.sum() + 1) / (_RANDOM_TABLES + 1)
 

@@ -37,11 +37,12 @@ def _some_features(values: pd.DataFrame) -> np.ndarray:
     run = min(1 + n_features // 10_000, _SAMPLED)
     starts = np.linspace(0, n_features - run, _SAMPLED // run).astype(int)
     chosen = values.to_numpy()[:, np.unique(starts[:, None] + np.arange(run))].astype(float)
-    chosen[~np.isfinite(chosen)] = np.nan
+    measured = np.where(np.isfinite(chosen), chosen, np.nan)
     if n_features >= 50:
         # A rerun differs from the first run mostly in depth or dilution.
-        totals = np.nansum(np.abs(chosen), axis=1, keepdims=True)
-        chosen /= np.where(totals > 0, totals, 1)
+        totals = np.nansum(np.abs(measured), axis=1, keepdims=True)
+        chosen, measured = (part / np.where(totals > 0, totals, 1) for part in (chosen, measured))
     # The rest are mostly noise: rare counts, a spectrum's baseline, probes that never change.
-    spread = pd.DataFrame(chosen).std().to_numpy()
+    # Values beyond a detection limit are infinite: they rank lowest or highest, and count as the extremes.
+    spread = pd.DataFrame(chosen.clip(np.fmin.reduce(measured), np.fmax.reduce(measured))).std().to_numpy()
     return chosen[:, np.argsort(-spread, kind="stable")[: max(len(spread) // 4, _FEWEST_KEPT)]]

@@ -1,6 +1,7 @@
 """Joining a study's layers to its sample sheet, by id alone."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,18 @@ from oncoflow.assays import assay_of
 from oncoflow.assays.layer_options import LayerOptions
 from oncoflow.cohort import Cohort, Design, Layer
 from oncoflow.errors import InputError, some
-from oncoflow.ingest.sheet import Sheet, class_order, read_samples
+from oncoflow.ingest.headings import heads_patients, heads_technical
+from oncoflow.ingest.layer_columns import layer_columns
+from oncoflow.ingest.patients import could_be_ids, patients_of
+from oncoflow.ingest.recodings import without_features, without_recodings
+from oncoflow.ingest.sheet import Sheet, class_order, folded, read_samples
+from oncoflow.ingest.technical import technical_columns
 from oncoflow.notices import collect_notices, notify
 from oncoflow.settings import Settings
 from oncoflow.study import Samples
 from oncoflow.tables.sample_ids import id_mismatch_hint, match_samples
+
+_SYMBOL_LETTERS = 4
 
 
 def read_cohort(samples: Samples, layers: dict[str, LayerOptions]) -> Cohort:
@@ -25,15 +33,28 @@ def read_cohort(samples: Samples, layers: dict[str, LayerOptions]) -> Cohort:
     with collect_notices() as notices:
         sheet = read_samples(samples.within(Path()))
         left_out = dict(sheet.left_out)
-        joined = {name: _read_layer(name, layers[name], sheet, left_out) for name in sorted(layers)}
-    measured = sheet.samples.index.isin([id_ for layer in joined.values() for id_ in layer.values.index])
-    left_out |= dict.fromkeys(sheet.samples.index[~measured], "no data in any layer")
-    kept = sheet.samples[measured]
-    _require_whole_patients(kept, samples)
-    labels = kept["label"].astype(pd.CategoricalDtype(class_order(kept["label"], samples)))
+        joined, file_ids = {}, {}
+        for name in sorted(layers):
+            joined[name], file_ids[name] = _read_layer(name, layers[name], sheet, left_out)
+        measured = sheet.samples.index.isin([id_ for ids in file_ids.values() for id_ in ids.index])
+        left_out |= dict.fromkeys(sheet.samples.index[~measured], "no data in any layer")
+        kept = sheet.samples[measured]
+        file_ids = {name: ids.reindex(kept.index) for name, ids in file_ids.items()}
+        columns = [column for _, column in sheet.cells[measured].items()]
+        for name, ids in file_ids.items():
+            found = layer_columns(layers[name].within(Path()), ids.dropna(), partial(_is_wanted, samples))
+            columns += [column.reindex(kept.index) for column in found]
+        patients = patients_of(kept, columns, samples)
+        labels = kept["label"].astype(pd.CategoricalDtype(class_order(kept["label"], samples)))
+        for name, layer in joined.items():
+            layer = _without_patient_numbers(name, layer, samples)
+            joined[name] = without_recodings(name, layer, kept["written"], patients)
+        facts = [column for column in columns if not _is_gene(str(column.name), joined)]
+        technical = technical_columns(facts, file_ids, kept["label"], samples)
     return Cohort(
-        design=Design(labels, kept["patient"], sheet.covariates[measured]),
+        design=Design(labels, patients, sheet.covariates[measured]),
         layers=joined,
+        technical=technical,
         batches=kept["batch"].rename(samples.batch) if samples.batch else None,
         held_out=kept.index[kept["split"] == "test"],
         gate=kept.index[kept["split"] == "gate"],
@@ -42,7 +63,36 @@ def read_cohort(samples: Samples, layers: dict[str, LayerOptions]) -> Cohort:
     )
 
 
-def _read_layer(name: str, options: LayerOptions, sheet: Sheet, left_out: dict[str, str]) -> Layer:
+def _names_patients(settings: Samples, heading: str) -> bool:
+    return heads_patients(heading) or (
+        settings.patient is not None and folded(heading) == folded(settings.patient)
+    )
+
+
+def _is_wanted(settings: Samples, heading: str) -> bool:
+    return _names_patients(settings, heading) or heads_technical(heading)
+
+
+def _is_gene(heading: str, layers: dict[str, Layer]) -> bool:
+    """KIT is a gene, where a layer has it as a feature."""
+    return len(heading) <= _SYMBOL_LETTERS and any(heading in layer.values for layer in layers.values())
+
+
+def _without_patient_numbers(name: str, layer: Layer, settings: Samples) -> Layer:
+    """Patients are often numbered class by class."""
+    features = layer.values.columns
+    # Probes and accessions, which may be a million, end in digits.
+    worded = features[~features.astype("string[pyarrow]").str.contains(r"\d$").to_numpy(bool)]
+    named = [feature for feature in worded if _names_patients(settings, feature)]
+    if numbers := [feature for feature in named if could_be_ids(layer.values[feature])]:
+        notify(f"Layer {name!r}: left out {some(numbers)}, which number the patients.")
+    return without_features(name, layer, pd.Index(numbers))
+
+
+def _read_layer(
+    name: str, options: LayerOptions, sheet: Sheet, left_out: dict[str, str]
+) -> tuple[Layer, pd.Series]:
+    """The layer under the sheet's ids, and the file's own id for each of its samples."""
     options = options.within(Path()).model_copy(update={"ignore": (*options.ignore, *sheet.columns)})
     known = [*sheet.samples.index, *sheet.left_out]
     layer = assay_of(options.kind).read(options, known)
@@ -69,7 +119,8 @@ def _read_layer(name: str, options: LayerOptions, sheet: Sheet, left_out: dict[s
     features = layer.values.columns[order]
     values = _reordered(cells, [row_of[sample] for sample in samples], order)
     annotation = None if layer.annotation is None else layer.annotation.sort_index()
-    return Layer(pd.DataFrame(values, index=samples, columns=features, copy=False), annotation)
+    file_ids = pd.Series(ids[[row_of[sample] for sample in samples]], index=samples, dtype=object)
+    return Layer(pd.DataFrame(values, index=samples, columns=features, copy=False), annotation), file_ids
 
 
 def _reordered(cells: np.ndarray, rows: list[int], columns: np.ndarray) -> np.ndarray:
@@ -87,12 +138,3 @@ def _without_folders(notice: str, sections: list[Settings]) -> str:
         if folder.name:
             notice = notice.replace(f"{folder}{os.sep}", "")
     return notice
-
-
-def _require_whole_patients(samples: pd.DataFrame, settings: Samples) -> None:
-    sides = samples.groupby("patient")["split"].nunique()
-    if (sides > 1).any():
-        raise InputError(
-            f"{settings.path}, column {settings.split!r}: patient {some(sides.index[sides > 1])} has samples "
-            "on both sides of the split, which would leak. Put all of a patient's samples on one side."
-        )

@@ -1,4 +1,4 @@
-"""What the sample sheet says: who is in the study, with which label, patient, batch and split."""
+"""What the sample sheet says: who is in the study, with which label, batch and split."""
 
 import re
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ import pandas as pd
 from oncoflow.errors import InputError, some, suggestion
 from oncoflow.notices import notify
 from oncoflow.study import Samples
-from oncoflow.tables.sample_ids import tcga_patient
 from oncoflow.tables.sheet import read_sheet
 
 _MOST_CLASSES = 100
@@ -21,47 +20,54 @@ _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "te
 class Sheet:
     """The samples that the study keeps, sorted by id, and why each other one is left out.
 
-    `samples` has `label, patient, split` and perhaps `batch`. `columns` are the sheet's own names for
-    the columns in use, which a layer in the same file must not take as features.
+    `samples` has `label`, `written` (the label before `relabel`), `split` and perhaps `batch`. `cells` has
+    all of the sheet's columns. `columns` are its own names for those in use, which a layer in the same
+    file must not take as features.
     """
 
     samples: pd.DataFrame
     covariates: pd.DataFrame
     left_out: dict[str, str]
     columns: list[str]
+    cells: pd.DataFrame
 
 
 def read_samples(settings: Samples) -> Sheet:
-    table = read_sheet(settings.path, worksheet=settings.worksheet)
-    optional = [settings.patient, settings.batch, settings.split, *settings.covariates, *settings.where]
+    cells = read_sheet(settings.path, worksheet=settings.worksheet)
+    # The patient's column may be in a layer's file instead.
+    patient = settings.patient if folded(settings.patient or "") in map(folded, cells) else None
+    optional = [patient, settings.batch, settings.split, *settings.covariates, *settings.where]
     named = {
-        name: _column(table, name, settings) for name in [settings.id, settings.label, *optional] if name
+        name: _column(cells, name, settings) for name in [settings.id, settings.label, *optional] if name
     }
-    table = pd.DataFrame({name: table[column] for name, column in named.items()})
+    table = pd.DataFrame({name: cells[column] for name, column in named.items()})
     left_out: dict[str, str] = {}
 
     for name, wanted in settings.where.items():
         _require_present(wanted, table[name], f"samples.where.{name}", settings)
-        kept = table[name].map(_folded, na_action="ignore").isin([_folded(value) for value in wanted])
+        kept = table[name].map(folded, na_action="ignore").isin([folded(value) for value in wanted])
         dropped = table[~kept].dropna(subset=settings.id)
         left_out |= dict(
             zip(dropped[settings.id], f"{name} is " + dropped[name].fillna("blank"), strict=True)
         )
         table = table[kept]
 
+    # Rows that repeat an id are merged, so the first stands for all.
+    cells = cells.loc[table.index].set_axis(table[settings.id]).loc[lambda rows: ~rows.index.duplicated()]
     table = _by_id(table, settings)
     samples = pd.DataFrame({"label": _labels(table[settings.label], settings)})
-    samples["patient"] = _patients(table, settings)
+    samples["written"] = table[settings.label].map(folded, na_action="ignore")
     samples["split"] = _splits(table[settings.split], settings) if settings.split else "train"
     if settings.batch:
-        samples["batch"] = _one_spelling(table[settings.batch]).fillna("(blank)")
+        samples["batch"] = one_spelling(table[settings.batch]).fillna("(blank)")
 
     reasons = _reasons_to_leave_out(samples, settings)
     samples = samples.drop(index=list(reasons))
     left_out = {sample: why for sample, why in (left_out | reasons).items() if sample not in samples.index}
     covariates = {name: _covariate(table.loc[samples.index, name], settings) for name in settings.covariates}
     columns = [column for name, column in named.items() if name != settings.id]
-    return Sheet(samples, pd.DataFrame(covariates, index=samples.index), left_out, columns)
+    cells = cells.reindex(samples.index)
+    return Sheet(samples, pd.DataFrame(covariates, index=samples.index), left_out, columns, cells)
 
 
 def class_order(labels: pd.Series, settings: Samples) -> list[str]:
@@ -110,21 +116,21 @@ def _one_slip_apart(label: str, other: str) -> bool:
     return len(short) >= 5 and len(long) - len(short) <= 1 and SequenceMatcher(a=short, b=long).ratio() >= 0.8
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return " ".join(text.split()).casefold()
 
 
 def _column(table: pd.DataFrame, name: str, settings: Samples) -> str:
-    alike = [name] if name in table else [column for column in table if _folded(column) == _folded(name)]
+    alike = [name] if name in table else [column for column in table if folded(column) == folded(name)]
     if len(alike) != 1:
         raise InputError(f"{settings.path} has no column {name!r}. {suggestion(name, table.columns)}")
     return alike[0]
 
 
 def _require_present(wanted: tuple[str, ...], cells: pd.Series, key: str, settings: Samples) -> None:
-    present = {_folded(cell): cell for cell in cells.dropna().unique()}
+    present = {folded(cell): cell for cell in cells.dropna().unique()}
     for value in wanted:
-        if _folded(value) not in present:
+        if folded(value) not in present:
             raise InputError(
                 f"{key} names {value!r}, which is not in column {cells.name!r} of {settings.path}. "
                 + suggestion(value, present.values())
@@ -147,11 +153,11 @@ def _by_id(table: pd.DataFrame, settings: Samples) -> pd.DataFrame:
     return distinct.set_axis(pd.Index(ids, name="sample")).sort_index()
 
 
-def _one_spelling(cells: pd.Series, preferred: tuple[str, ...] = ()) -> pd.Series:
+def one_spelling(cells: pd.Series, preferred: tuple[str, ...] = ()) -> pd.Series:
     """Cells that differ only in case or spaces take the spelling of params.yaml, else the commonest."""
     counts = cells.value_counts().sort_index().sort_values(kind="stable")
-    spelling = {_folded(text): text for text in [*counts.index, *preferred]}
-    respelt = {text: spelling[_folded(text)] for text in counts.index}
+    spelling = {folded(text): text for text in [*counts.index, *preferred]}
+    respelt = {text: spelling[folded(text)] for text in counts.index}
     changed = sorted(text for text in respelt if respelt[text] != text)
     if changed:
         notify(f"Column {cells.name!r}: {some(changed)} read as {some(respelt[text] for text in changed)}.")
@@ -159,28 +165,16 @@ def _one_spelling(cells: pd.Series, preferred: tuple[str, ...] = ()) -> pd.Serie
 
 
 def _labels(cells: pd.Series, settings: Samples) -> pd.Series:
-    renamed = {_folded(old): new for old, new in settings.relabel.items()}
-    labels = cells.map(lambda cell: renamed.get(_folded(cell), cell), na_action="ignore")
+    renamed = {folded(old): new for old, new in settings.relabel.items()}
+    labels = cells.map(lambda cell: renamed.get(folded(cell), cell), na_action="ignore")
     positive = () if settings.positive is None else (settings.positive,)
     _require_present(settings.classes, labels, "samples.classes", settings)
     _require_present(positive, labels, "samples.positive", settings)
-    return _one_spelling(labels, (*settings.classes, *positive))
-
-
-def _patients(table: pd.DataFrame, settings: Samples) -> pd.Series:
-    implied = pd.Series([tcga_patient(sample) or sample for sample in table.index], index=table.index)
-    if settings.patient is None:
-        return implied
-    given = _one_spelling(table[settings.patient])
-    if given.isna().any():
-        notify(
-            f"Column {settings.patient!r} is blank for {some(given.index[given.isna()])}: taken from the id."
-        )
-    return given.where(given.notna(), implied)
+    return one_spelling(labels, (*settings.classes, *positive))
 
 
 def _splits(cells: pd.Series, settings: Samples) -> pd.Series:
-    splits = cells.map(lambda cell: _SPLITS.get(_folded(cell)), na_action="ignore")
+    splits = cells.map(lambda cell: _SPLITS.get(folded(cell)), na_action="ignore")
     unknown = cells[cells.notna() & splits.isna()]
     if len(unknown):
         raise InputError(
@@ -194,10 +188,10 @@ def _reasons_to_leave_out(samples: pd.DataFrame, settings: Samples) -> dict[str,
     labels = samples["label"]
     reasons = dict.fromkeys(samples.index[samples["split"].isna()], "in no split")
     reasons |= dict.fromkeys(samples.index[labels.isna()], "no label")
-    kept = {_folded(name) for name in settings.classes}
+    kept = {folded(name) for name in settings.classes}
     names = sorted(labels.dropna().unique())
     for label in names:
-        if kept and _folded(label) not in kept:
+        if kept and folded(label) not in kept:
             reasons |= dict.fromkeys(
                 samples.index[labels == label], f"label {label!r} is not in samples.classes"
             )
@@ -223,4 +217,4 @@ def _covariate(cells: pd.Series, settings: Samples) -> pd.Series:
             f"{settings.path}, column {cells.name!r}: sample {words.index[0]!r} has {words.iloc[0]!r} "
             "among numbers. Write a number, or leave the cell blank."
         )
-    return _one_spelling(cells)
+    return one_spelling(cells)

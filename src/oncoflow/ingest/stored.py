@@ -35,6 +35,7 @@ def save_cohort(cohort: Cohort, folder: Path) -> None:
         "gate": list(cohort.gate),
         "left_out": cohort.left_out,
         "notices": cohort.notices,
+        "technical": {name: column.dropna().to_dict() for name, column in cohort.technical.items()},
     }
     write_json(contents, folder / "cohort.json")
 
@@ -53,6 +54,7 @@ def load_cohort(folder: Path) -> Cohort:
         gate=pd.Index(contents["gate"], name="sample", dtype=object),
         left_out=contents["left_out"],
         notices=contents["notices"],
+        technical=pd.DataFrame(contents.get("technical"), index=samples.index, dtype=object),
     )
 
 
