@@ -103,6 +103,15 @@ def test_a_lone_marker_is_found_in_any_layer(sizes, features):
     assert planted(sizes, features, below_the_limit) == [("giveaway.assay.f17", "warning")]
 
 
+def test_a_set_of_clinical_columns_is_no_signature():
+    def zero_for_controls(values, is_case, rng):
+        values.iloc[:, :6] = values.iloc[:, :6].abs() * is_case[:, None]
+
+    assert planted((30, 30), 40, zero_for_controls) == [
+        (f"giveaway.assay.f{at}", "warning") for at in range(6)
+    ]
+
+
 def test_a_copy_with_slips_is_a_warning():
     def copy(values, is_case, rng):
         values["f3"] = is_case ^ (np.arange(100) < 3)

@@ -12,8 +12,7 @@ from oncoflow.audit.findings import Finding
 from oncoflow.audit.giveaways import giveaways
 from oncoflow.cohort import Cohort
 from oncoflow.errors import InputError, counted, some
-from oncoflow.evaluation.folds import FEWEST_PATIENTS, make_folds
-from oncoflow.notices import collect_notices
+from oncoflow.evaluation.folds import make_folds, unlearned_classes
 from oncoflow.study import Evaluation
 
 # The AUC from which a variable that tracks the label is a threat. Age or sex may rightly predict a little.
@@ -96,11 +95,10 @@ def _can_hold_out(cohort: Cohort, batches: pd.Series, evaluation: Evaluation, se
     """Whether folds of whole batches can be made, each of which learns from every class."""
     design, grouped = cohort.design.of(cohort.training), evaluation.model_copy(update={"group_by": "batch"})
     try:
-        with collect_notices():
-            folds = make_folds(design, grouped, seed=seed, batches=batches, held_out=cohort.held_out)
+        *outer, _ = make_folds(design, grouped, seed=seed, batches=batches, held_out=cohort.held_out)
     except InputError:
         return False
-    return all(design.of(fold.train).patients_per_class.min() >= FEWEST_PATIENTS for fold in folds)
+    return not unlearned_classes(design, [fold.test for fold in outer])
 
 
 def _duplicates(cohort: Cohort) -> Iterator[Finding]:

@@ -18,6 +18,8 @@ _GIVEAWAY_AUC = 0.98
 _GIVEAWAY_AUC_OF_FLAGS = 0.95
 # More than a few features as strong as this are a signature, such as any tumour has against normal tissue.
 _STRONG_AUC, _MOST_STRONG = 0.9, 4
+# Clinical columns come in sets, and have one value for all controls, so more of those are allowed for.
+_MOST_WITH_FLAT = 12
 _INFORMATIVE_AUC = 0.8
 _CHANCE = 0.01
 _SCREENED_SAMPLES, _SCREENED_FEATURES = 16, 500
@@ -48,7 +50,8 @@ def _in_layer(name: str, values: pd.DataFrame, units: pd.DataFrame, seed: int) -
     for label, is_case in members.items():
         strong, gapped = (table[table["label"] == label] for table in (by_value, by_gaps))
         lone, telling = strong[strong["gives_away"]], gapped[gapped["gives_away"]]
-        if len(strong) > _MOST_STRONG or not (len(lone) or len(telling)):
+        is_signature = (~strong["is_flat"]).sum() > _MOST_STRONG or len(strong) > _MOST_WITH_FLAT
+        if is_signature or not (len(lone) or len(telling)):
             continue
         others = values.loc[units.index, ~values.columns.isin([*strong.index, *gapped.index])]
         rest = _joint_auc(others, is_case.to_numpy(), pd.factorize(units["patient"])[0], seed)
@@ -111,7 +114,9 @@ def _gaps(values: pd.DataFrame, rows: np.ndarray, members: pd.DataFrame) -> pd.D
 
 
 def _strong(features: pd.DataFrame, members: pd.DataFrame, tests: int) -> pd.DataFrame:
-    """By feature: each `label` that it marks beyond chance, the `auc`, and whether it `gives_away`."""
+    """By feature: each `label` that it marks beyond chance, the `auc`, whether it `gives_away` that
+    label, and whether it `is_flat`, having one value on either side.
+    """
     aucs, ranks = _aucs(features.to_numpy(), members.to_numpy())
     found = []
     for position, label in enumerate(members):
@@ -121,11 +126,13 @@ def _strong(features: pd.DataFrame, members: pd.DataFrame, tests: int) -> pd.Dat
         # Fisher's exact test, of the cut that calls as many samples as there are cases.
         called = (own > 0) & (np.where(auc > 0.5, seen + 1 - own, own) <= cases + 0.5)
         p_values = 2 * stats.hypergeom.sf((called & is_case).sum(axis=0) - 1, seen, cases, called.sum(axis=0))
-        is_flag = (own == own.max(axis=0)) | (own == np.where(own > 0, own, np.inf).min(axis=0)) | (own == 0)
+        levels = pd.DataFrame(own).where(own > 0)
+        is_flat = (levels.groupby(is_case[:, 0]).nunique().min() == 1).to_numpy()
         auc = np.maximum(auc, 1 - auc)
-        needed = np.where(is_flag.all(axis=0), _GIVEAWAY_AUC_OF_FLAGS, _GIVEAWAY_AUC)
+        needed = np.where(levels.nunique() == 2, _GIVEAWAY_AUC_OF_FLAGS, _GIVEAWAY_AUC)
         table = pd.DataFrame(
-            {"label": label, "auc": auc, "gives_away": auc >= needed - 1e-9}, features.columns[columns]
+            {"label": label, "auc": auc, "gives_away": auc >= needed - 1e-9, "is_flat": is_flat},
+            features.columns[columns],
         )
         found.append(table[(p_values * tests < _CHANCE) & (2 * seen >= len(members))])
     return pd.concat(found)
