@@ -2,21 +2,28 @@
 
 from prefect import flow, get_run_logger
 
-from oncoflow.errors import InputError, some
+from oncoflow.errors import InputError
 from oncoflow.pipeline.workspace import Workspace
+
+_REASONS_IN_STATE = 5
 
 
 @flow(name="score", persist_result=False)
 def score_study(folder: str, study: str) -> list[str]:
-    """Gives the files written. The flow fails if a batch could not be read; the others are still scored."""
+    """Gives the scores written. The flow fails for as long as the inbox holds a batch that was not scored."""
     from oncoflow.pipeline.inbox import score_inbox
 
-    workspace = Workspace.at(folder)
+    workspace, logger = Workspace.at(folder), get_run_logger()
     workspace.enter()
     with workspace.locked():
-        written = [str(path) for path in score_inbox(workspace, study)]
-    for path in written:
-        get_run_logger().info("Wrote %s", path)
-    if errors := [path for path in written if path.endswith(".error.txt")]:
-        raise InputError(f"Some batches could not be read. The reasons are in {some(errors)}.")
-    return written
+        tick = score_inbox(workspace, study)
+    for path in tick.written:
+        logger.info("Wrote %s", path)
+    for name in tick.waiting:
+        logger.info("%s waits: it is still arriving.", name)
+    reasons = [f"{name} is not scored: {reason}" for name, reason in tick.failed.items()]
+    for reason in reasons:
+        logger.error("%s", reason)
+    if reasons:
+        raise InputError("\n".join(reasons[:_REASONS_IN_STATE]))
+    return [str(path) for path in tick.written]

@@ -32,28 +32,24 @@ def predict(
             raise InputError(f"--layer {given}: write NAME=PATH, once for each layer, such as rna=new.tsv.")
         paths[name] = Path(path).expanduser()
     workspace = here()
-    from oncoflow.pipeline import predicting
+    from oncoflow.pipeline.predicting import Predictor
 
-    result = predicting.predict(
-        workspace.registry(study), paths, output=output, which=version or "champion", file_sheet=file_sheet
-    )
+    predictor = Predictor.load(workspace, workspace.registry(study), version or "champion")
+    result = predictor.predict(paths, output=output, file_sheet=file_sheet)
     for notice in result.notices:
         typer.echo(f"Note: {notice}")
     doubts = result.scores["status"][result.scores["status"] != "ok"].value_counts()
     for status, count in doubts.head(5).items():
         typer.echo(f"{count} x {status}")
-    scored = result.scores["predicted"].notna().sum()
+    scored = len(result.scored)
     typer.echo(f"Version {result.version} scored {scored} of {len(result.scores)} samples. Wrote {output}.")
 
 
 @app.command()
 def serve(study: StudyName, port: Port = 5001, version: Version = None) -> None:
-    """Score with the champion over HTTP, on loopback, until Ctrl-C."""
+    """Score over HTTP with whichever version is champion, on loopback, until Ctrl-C."""
     workspace = here()
     from oncoflow.pipeline.serving import serve_model
 
-    def announce(number: int, url: str) -> None:
-        typer.echo(f"Version {number} of {study} answers POST requests at {url}")
-
     with suppress(KeyboardInterrupt):
-        serve_model(workspace, study, which=version or "champion", port=port, on_ready=announce)
+        serve_model(workspace, study, which=version or "champion", port=port, say=typer.echo)

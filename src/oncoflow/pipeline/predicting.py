@@ -1,84 +1,93 @@
-"""Scoring new samples with a registered model, and keeping the record."""
+"""Scoring new samples from files with a registered model."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
-
-import pandas as pd
+from typing import Self
 
 from oncoflow.errors import InputError
-from oncoflow.files import file_hash, fingerprint, replacing
+from oncoflow.files import file_hash, replacing
 from oncoflow.notices import collect_notices
-from oncoflow.pipeline.plan import files_in
+from oncoflow.pipeline.hashing import Hasher, content_hash
+from oncoflow.pipeline.scoring_log import ScoredBatch, log_batch
+from oncoflow.pipeline.workspace import Workspace
+from oncoflow.scoring.classifier import CohortClassifier
 from oncoflow.scoring.new_samples import read_new_samples
 from oncoflow.tables.streams import require
 from oncoflow.tables.writing import write_csv
 from oncoflow.tracking.registry import CHAMPION, Registry
-from oncoflow.tracking.runs import open_run
 
-_LARGE_DRIFT = 0.5
-# Fewer samples cannot tell a batch effect from a few unusual patients.
-_FEWEST_FOR_DRIFT = 10
+# A class name may hold anything, in quotes. A column that the user has added makes the file theirs.
+_SCORES_HEADER = re.compile(
+    rb'sample,predicted,(?:p_[^,\n]*,|"p_(?:[^"]|"")*",)+'
+    rb"status,coverage,novelty,drivers,batch_drift,model_version,training_run\r?\n"
+)
+_HEADER_BYTES = 100_000
 
 
 @dataclass(frozen=True)
-class Scored:
-    scores: pd.DataFrame
-    notices: list[str]
+class Predictor:
+    """A version of a study's model, loaded."""
+
+    workspace: Workspace
+    registry: Registry
     version: int
+    training_run: str
+    model_hash: str
+    study_layers: list[str]
+    classifier: CohortClassifier
 
-
-def predict(
-    registry: Registry,
-    paths: dict[str, Path],
-    *,
-    output: Path,
-    which: str | int = CHAMPION,
-    file_sheet: Path | None = None,
-) -> Scored:
-    """Write the scores to `output`, and log them with the batch's drift in the experiment STUDY.scoring."""
-    for path in paths.values():
-        require(path)
-        if output.exists() and output.samefile(path):
-            raise InputError(f"The output would overwrite the input {path}. Choose another name.")
-    store, version = registry.store, registry.version(which)
-    training, classifier = registry.origin(version)[1], registry.classifier(version)
-    with collect_notices() as notices:
-        layers = read_new_samples(
-            classifier, paths, study_layers=training.data.tags["study_layers"].split(), file_sheet=file_sheet
+    @classmethod
+    def load(cls, workspace: Workspace, registry: Registry, which: str | int = CHAMPION) -> Self:
+        version = registry.version(which)
+        candidate, training = registry.origin(version)
+        return cls(
+            workspace,
+            registry,
+            version=int(version.version),
+            training_run=training.info.run_id,
+            model_hash=candidate.data.tags["model_hash"],
+            study_layers=training.data.tags["study_layers"].split(),
+            classifier=registry.classifier(version),
         )
-    lineage = {"model_version": int(version.version), "training_run": training.info.run_id}
-    scores, drift = classifier.score_batch(layers)
-    worst_drift = max(drift.values(), default=float("nan"))
-    scores = scores.assign(batch_drift=worst_drift, **lineage)
-    scored = scores.dropna(subset="predicted")
-    if worst_drift > _LARGE_DRIFT and len(scored) >= _FEWEST_FOR_DRIFT:
-        notices.append(
-            f"This batch is shifted from the training cohort by {worst_drift:.1f} SD a feature. "
-            "The ranking of its samples may hold, but distrust the probabilities and the predicted classes."
-        )
-    metrics = {
-        "samples": len(scores),
-        "not_scored": len(scores) - len(scored),
-        "flagged": int((scored["status"] != "ok").sum()),
-        "coverage": scores["coverage"].mean(),
-        "novelty": scored["novelty"].median() if len(scored) else float("nan"),
-        **{f"drift.{view}": shift for view, shift in drift.items()},
-        **{f"share.{name}": (scored["predicted"] == name).mean() for name in classifier.classes},
-    }
-    inputs = {f"{name}.path": path for name, path in paths.items()}
-    inputs_hash = {f"{name}.hash": content_hash(path) for name, path in paths.items()}
-    tags = {key: str(value) for key, value in lineage.items()} | {"notices": " ".join(notices)[:5000]}
-    experiment = store.experiment(f"{registry.study}.scoring")
-    with (
-        replacing(output) as draft,
-        open_run(
-            store, experiment, output.name, tags=tags, parameters=inputs | inputs_hash, metrics=metrics
-        ) as run,
-    ):
-        write_csv(scores, draft)
-        store.client.log_text(run, draft.read_text("utf-8"), "scores.csv")
-    return Scored(scores, notices, int(version.version))
+
+    def predict(
+        self,
+        paths: dict[str, Path],
+        *,
+        output: Path,
+        file_sheet: Path | None = None,
+        hash_of: Hasher = file_hash,
+    ) -> ScoredBatch:
+        """Write the scores to `output`, and log them."""
+        for path in paths.values():
+            require(path)
+        _require_replaceable(output)
+        with collect_notices() as notices:
+            layers = read_new_samples(
+                self.classifier, paths, study_layers=self.study_layers, file_sheet=file_sheet
+            )
+        scores, drift = self.classifier.score_batch(layers)
+        inputs = {f"{name}.path": str(path) for name, path in paths.items()}
+        inputs |= {f"{name}.hash": content_hash(path, hash_of) for name, path in paths.items()}
+        batch = ScoredBatch(output.name, scores, drift, self.version, self.training_run, inputs, notices)
+        # The file appears only once it is on the record.
+        with replacing(output) as draft:
+            write_csv(batch.table, draft)
+            log_batch(self.workspace, self.registry, batch)
+        return batch
 
 
-def content_hash(path: Path) -> str:
-    return fingerprint([(inner.as_posix(), file_hash(path / inner)) for inner in files_in(path)])
+def _require_replaceable(output: Path) -> None:
+    """Only earlier scores may be written over, or an empty file such as `mktemp` makes."""
+    if not output.exists() and not output.is_symlink():
+        return
+    if output.is_file():
+        with output.open("rb") as file:
+            start = file.read(_HEADER_BYTES)
+        if not start or _SCORES_HEADER.match(start):
+            return
+    raise InputError(
+        f"The output would overwrite {output}, which is not a file of scores as oncoflow writes them. "
+        "Choose another name."
+    )

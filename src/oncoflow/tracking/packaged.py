@@ -1,6 +1,7 @@
 """The classifier as an MLflow model. Its input is one frame, with columns named LAYER:feature."""
 
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ from mlflow.exceptions import MlflowException
 
 from oncoflow.errors import InputError, some
 from oncoflow.files import file_hash
-from oncoflow.scoring.classifier import load_classifier
+from oncoflow.scoring.classifier import CohortClassifier, load_classifier
+from oncoflow.tables.spelling import BELOW_DETECTION, NO_MEASUREMENT
 
 
 class PackagedClassifier:
@@ -21,9 +23,8 @@ class PackagedClassifier:
         self.model_hash = file_hash(path)
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        """Samples are named by a `sample` column, or else by the frame's index."""
         try:
-            scores = self.classifier.score_samples(self._layers(model_input))
+            scores = self.classifier.score_samples(layers_of(model_input, self.classifier))
         except InputError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
         scores["model_hash"] = self.model_hash
@@ -32,29 +33,54 @@ class PackagedClassifier:
             scores.astype(object).where(scores.notna(), None) if scores["predicted"].isna().any() else scores
         )
 
-    def _layers(self, frame: Any) -> dict[str, pd.DataFrame]:
-        if not isinstance(frame, pd.DataFrame):
-            raise InputError("Send a table (over HTTP: dataframe_split) with columns named LAYER:feature.")
-        ids = pd.Index(frame["sample"] if "sample" in frame.columns else frame.index).astype(str)
-        columns: dict[str, tuple[list[int], list[str]]] = defaultdict(lambda: ([], []))
-        for position, column in enumerate(frame.columns.astype(str)):
-            layer, _, feature = column.partition(":")
-            if feature and layer in self.classifier.layers:
-                columns[layer][0].append(position)
-                columns[layer][1].append(feature)
-        if not columns:
-            expected = [
-                f"{name}:{layer['featurizer'].inputs_[0]}" for name, layer in self.classifier.layers.items()
-            ]
-            raise InputError(f"No column is named like {some(expected)}; found {some(frame.columns)}.")
-        cells = frame.to_numpy()
+
+def layers_of(frame: Any, classifier: CohortClassifier) -> dict[str, pd.DataFrame]:
+    """Each layer's values. Samples are named by a `sample` column, or else by the frame's index."""
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError("Send a table (over HTTP: dataframe_split) with columns named LAYER:feature.")
+    names = [str(column) for column in frame.columns.tolist()]
+    columns: dict[str, tuple[list[int], list[str]]] = defaultdict(lambda: ([], []))
+    for position, column in enumerate(names):
+        layer, _, feature = column.partition(":")
+        if feature and layer in classifier.layers:
+            columns[layer][0].append(position)
+            columns[layer][1].append(feature)
+    if not columns:
+        expected = [f"{name}:{layer['featurizer'].inputs_[0]}" for name, layer in classifier.layers.items()]
+        raise InputError(f"No column is named like {some(expected)}; found {some(names)}.")
+    ids = _ids(frame.iloc[:, names.index("sample")] if "sample" in names else frame.index)
+    cells = frame.to_numpy()
+    return {
+        layer: pd.DataFrame(_numbers(cells[:, positions], ids, features), index=ids, columns=features)
+        for layer, (positions, features) in columns.items()
+    }
+
+
+def _ids(given: pd.Series | pd.Index) -> pd.Index:
+    if not len(given):
+        raise InputError("The table has no rows. Give one for each sample.")
+    ids = ["" if pd.isna(id_) is True else str(id_) for id_ in given.tolist()]
+    if "" in ids:
+        raise InputError(f"Row {ids.index('') + 1} has no sample id. Give each row one.")
+    return pd.Index(ids)
+
+
+def _numbers(cells: np.ndarray, ids: pd.Index, features: list[str]) -> np.ndarray:
+    """Words such as NA and <LOD mean what they mean in a file."""
+    with suppress(TypeError, ValueError):
+        return cells.astype(np.float64)
+    numbers = np.empty(cells.shape)
+    for (row, column), cell in np.ndenumerate(cells):
         try:
-            return {
-                layer: pd.DataFrame(cells[:, positions].astype(np.float64), index=ids, columns=features)
-                for layer, (positions, features) in columns.items()
-            }
-        except (TypeError, ValueError) as error:
-            raise InputError(f"Features must be numbers, or null where missing: {error}.") from None
+            numbers[row, column] = cell
+        except (TypeError, ValueError):
+            if str(cell).strip().lower() not in NO_MEASUREMENT | BELOW_DETECTION:
+                raise InputError(
+                    f"Sample {ids[row]!r} has {cell!r:.60} for {features[column]!r}. "
+                    "Give a number, or null where the value is missing."
+                ) from None
+            numbers[row, column] = np.nan
+    return numbers
 
 
 def _load_pyfunc(data_path: str) -> PackagedClassifier:
