@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 GREY, PALE = "#8A939B", "#BBBBBB"
+# In inches. A figure of the first width fills an A4 page; two of the second print side by side.
+FULL_PAGE, HALF_PAGE = 7.3, 4.0
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,13 @@ class Panel:
 
 
 def new_figure(width: float = 6.0, height: float = 4.0) -> Figure:
-    """An empty figure, sized in inches, that pyplot's global state never sees."""
+    """An empty figure, sized in inches, that pyplot's global state never sees.
+
+    It is no wider than a page, since shrinking it afterwards would shrink its text.
+    """
     from matplotlib.figure import Figure
 
-    return Figure(figsize=(width, height), layout="constrained")
+    return Figure(figsize=(min(width, FULL_PAGE), height), layout="constrained")
 
 
 def colour(position: int) -> str:

@@ -128,6 +128,7 @@ def test_the_report_has_every_part_in_order(usual):
         *(
             "Precision and recall",
             "Calibration",
+            "Calibration on the test split",
             "Decision curves",
             "Confusion matrix",
             "Performance by batch",

@@ -82,8 +82,8 @@ def heat_map(findings: LayerFindings, view: str) -> list[Panel]:
     features = featurizer.transform(featurizer.conform(findings.layer.values), view)[best["marker"]]
     codes = findings.design.labels.cat.codes.to_numpy()
     order = np.lexsort([features.to_numpy() @ np.sign(best["effect"].to_numpy()), codes])
-    figure = new_figure(7, 1.5 + 0.13 * len(best))
-    axes = figure.subplots()
+    figure = new_figure(7, 1.3 + 0.125 * len(best))
+    strip, axes = figure.subplots(2, sharex=True, height_ratios=[1, len(best)])
     image = axes.imshow(
         features.to_numpy()[order].T, cmap="RdBu_r", vmin=-3, vmax=3, aspect="auto", interpolation="none"
     )
@@ -91,9 +91,14 @@ def heat_map(findings: LayerFindings, view: str) -> list[Panel]:
     ends = np.cumsum(sizes) - 0.5
     for end in ends[:-1]:
         axes.axvline(end, color="black", linewidth=1)
-    axes.set_xticks(ends - sizes / 2, [findings.design.classes[code] for code in present])
-    axes.set_yticks(range(len(best)), best["name"].astype(str).str.slice(0, 40), fontsize=6)
-    figure.colorbar(image, label="standard deviations from the mean", shrink=0.7)
+    # A small class has no room for its name under its columns.
+    bars = strip.barh(0, sizes, left=ends - sizes, color=[colour(code) for code in present])
+    strip.set_axis_off()
+    names = [findings.design.classes[code] for code in present]
+    figure.legend(bars, names, loc="outside upper center", ncols=3, frameon=False)
+    axes.set_xticks([])
+    axes.set_yticks(range(len(best)), best["name"].astype(str).str.slice(0, 40), fontsize=7)
+    figure.colorbar(image, ax=axes, label="SD from the mean", shrink=0.7)
     caption = (
         f"The {len(best)} best {view}, a column for each sample. They were chosen on these same samples, "
         "so the separation looks better here than it will on new ones."

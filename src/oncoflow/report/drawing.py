@@ -6,15 +6,15 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter, NullFormatter
+from matplotlib.ticker import FixedFormatter, FuncFormatter, LogFormatter, NullFormatter
 
-from oncoflow.panels import new_figure
+from oncoflow.panels import HALF_PAGE, new_figure
 
 _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "oncoflow",
@@ -27,12 +27,21 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.titlesize": 9.5,
     "legend.fontsize": 8,
+    "legend.title_fontsize": 8,
     "legend.frameon": False,
     "savefig.dpi": 150,
 }
 _LOCK = threading.RLock()
 _MOST_VECTOR_POINTS = 2000
-_MOST_LEGEND_ROWS = 17
+_MOST_LEGEND_ROWS, _MOST_INNER_ROWS, _LONGEST_INNER_LABEL = 17, 8, 24
+_BELOW = "legend-below"
+# Of a name in a legend, or beside an axis.
+NAME_LENGTH = 42
+_FONTS = "'DejaVu Sans', 'Verdana', 'Arial', sans-serif"
+_TAG, _INDENT = re.compile(r"<[^>]+>"), re.compile(r">\n *<")
+_COORDINATES = re.compile(r'\b(?:d|x|y)="[^"]*"')
+_FINE_DIGITS = re.compile(r"(\.\d\d)\d+")
+_REDUNDANT = re.compile(rf'(?<=<g) id="\w+_\d+"| transform="rotate\(-?0 [^"]*"|; font-family: {_FONTS}')
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -51,6 +60,7 @@ def figure_svg(figure: Figure) -> str:
     """The figure as an SVG document."""
     text = io.StringIO()
     with drawing():
+        _move_large_legend(figure)
         for axes in figure.axes:
             _fit_for_svg(axes)
         # Left to savefig, the layout would cost a whole further drawing.
@@ -58,27 +68,25 @@ def figure_svg(figure: Figure) -> str:
             layout.execute(figure)
             figure.set_layout_engine(None)
         figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
-    return _NOT_XML.sub(" ", text.getvalue())
+    return _compact(_NOT_XML.sub(" ", text.getvalue()))
 
 
 def square_axes(x_label: str, y_label: str) -> tuple[Figure, Axes]:
     """A figure whose axes both run from 0 to 1."""
-    figure = new_figure(5.2, 4.2)
+    figure = new_figure(HALF_PAGE, 3.5)
     return figure, figure.add_subplot(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), xlabel=x_label, ylabel=y_label)
 
 
 def add_legend(axes: Axes, place: str, title: str | None = None) -> None:
-    """A legend at one of matplotlib's places, or "outside"; a long one always goes outside."""
+    """A legend at one of matplotlib's places, or "below". A large one goes below when the figure is saved."""
     # Left to itself, matplotlib would drop a class whose name starts with an underscore.
     drawn: list[Any] = [*axes.containers, *axes.lines, *axes.collections]
-    named = [artist for artist in drawn if not artist.get_label().startswith("_child")]
-    options: dict[str, Any] = {"loc": place, "frameon": True, "edgecolor": "none", "framealpha": 0.7}
-    if place == "outside" or len(named) > 10:
-        options = {"loc": "upper left", "bbox_to_anchor": (1, 1), "fontsize": 7}
-    named = named[:_MOST_LEGEND_ROWS]
-    axes.legend(
-        named, [str(artist.get_label()) for artist in named], title=title, title_fontsize=8, **options
-    )
+    named = [artist for artist in drawn if not artist.get_label().startswith("_child")][:_MOST_LEGEND_ROWS]
+    labels = [str(artist.get_label()) for artist in named]
+    if place == "below":
+        _legend_below(cast(Figure, axes.figure), named, labels, title)
+    else:
+        axes.legend(named, labels, title=title, loc=place, frameon=True, edgecolor="none", framealpha=0.7)
 
 
 def short(name: object, limit: int = 28) -> str:
@@ -96,12 +104,52 @@ def short_names(names: Sequence[object], limit: int) -> list[str]:
     return [f"{number}. {short(name, limit)}" for number, name in enumerate(names, 1)]
 
 
+def _legend_below(figure: Figure, handles: Sequence[Any], labels: list[str], title: str | None) -> None:
+    """In as many columns as fit. The figure grows, so that the plot keeps its size."""
+    labels = _within(labels, NAME_LENGTH + 10)
+    columns = max(int(figure.get_figwidth() / (0.45 + 0.07 * max(map(len, labels), default=0))), 1)
+    figure.set_figheight(figure.get_figheight() + 0.17 * (-(-len(labels) // columns) + bool(title)))
+    figure.legend(
+        handles, labels, title=title, loc="outside lower center", ncols=columns, columnspacing=1
+    ).set_gid(_BELOW)
+
+
+def _move_large_legend(figure: Figure) -> None:
+    """Users' names can make any legend large enough to hide the plot, or to run off the figure."""
+    for legend in [*figure.legends, *filter(None, (axes.get_legend() for axes in figure.axes))]:
+        labels = [text.get_text() for text in legend.get_texts()]
+        is_large = len(labels) > _MOST_INNER_ROWS or max(map(len, labels), default=0) > _LONGEST_INNER_LABEL
+        if is_large and legend.get_gid() != _BELOW:
+            legend.remove()
+            _legend_below(figure, legend.legend_handles, labels, legend.get_title().get_text())
+
+
+def _within(labels: list[str], limit: int) -> list[str]:
+    return short_names(labels, limit) if any(len(label) > limit for label in labels) else labels
+
+
+def _compact(svg: str) -> str:
+    """The same picture in about half the bytes. Only tags change, so users' text stays as it is."""
+
+    def compact_tag(tag: re.Match[str]) -> str:
+        rounded = _COORDINATES.sub(lambda given: _FINE_DIGITS.sub(r"\1", " ".join(given[0].split())), tag[0])
+        return _REDUNDANT.sub("", rounded)
+
+    svg = _TAG.sub(compact_tag, _INDENT.sub("><", svg))
+    return svg.replace("<svg ", f'<svg font-family="{_FONTS}" ', 1)
+
+
 def _fit_for_svg(axes: Axes) -> None:
     for axis in (axes.xaxis, axes.yaxis):
         # A logarithmic axis labels its ticks in mathtext, which is off.
         if isinstance(axis.get_major_formatter(), LogFormatter):
             axis.set_major_formatter("{x:g}")
             axis.set_minor_formatter(NullFormatter())
+        # Ticks that were given names.
+        elif isinstance(formatter := axis.get_major_formatter(), FuncFormatter | FixedFormatter):
+            labels = formatter.format_ticks(list(places := axis.get_majorticklocs()))
+            if (cut := _within(labels, NAME_LENGTH)) != labels:
+                axis.set_ticks(places, cut)
     if sum(len(np.asarray(points.get_offsets())) for points in axes.collections) > _MOST_VECTOR_POINTS:
         for points in axes.collections:
             points.set_rasterized(True)

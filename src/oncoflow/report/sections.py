@@ -11,6 +11,8 @@ from oncoflow.models.catalogue import model_named
 from oncoflow.panels import Panel
 from oncoflow.report import curves, tables, training
 from oncoflow.report.checklists import checklists
+from oncoflow.report.confusion import confusion_plots
+from oncoflow.report.markers import marker_panels
 from oncoflow.report.methods import methods
 from oncoflow.report.page import Section
 from oncoflow.report.subject import Subject
@@ -28,15 +30,15 @@ def all_sections(subject: Subject) -> Iterator[Section]:
     yield Section("comparisons", "Comparisons", paired)
     plots = [
         *curves.discrimination_plots(subject),
-        curves.calibration_plot(subject),
+        *curves.calibration_plots(subject),
         curves.decision_plot(subject),
     ]
     yield Section("curves", "Curves", plots)
-    yield Section("errors", "Errors", [*curves.confusion_plots(subject)])
+    yield Section("errors", "Errors", [*confusion_plots(subject)])
     yield Section("subgroups", "Subgroups", [*tables.subgroup_tables(subject)])
     yield Section("cohort", "Cohort", [*training.pca_plots(subject), *tables.cohort_tables(subject)])
     yield Section("tuning", "Tuning", [*training.tuning_panels(subject)])
-    yield Section("markers", "Markers", [*training.marker_panels(subject)])
+    yield Section("markers", "Markers", [*marker_panels(subject)])
     for found, found_tables in results.layers:
         draw = partial(assay_of(found.options.kind).panels, found, found_tables)
         yield _own_section(f"layer-{found.name}", f"Layer {found.name}", draw, [])

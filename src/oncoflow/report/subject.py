@@ -11,6 +11,7 @@ from oncoflow.evaluation.leaderboard import Summary
 from oncoflow.evaluation.results import StudyResults
 from oncoflow.evaluation.scored import Candidate, Scored, by_candidate, side_by_side
 from oncoflow.models.catalogue import BASELINE
+from oncoflow.panels import GREY, colour
 from oncoflow.report.wording import listed
 from oncoflow.study import View
 
@@ -82,6 +83,11 @@ class Subject:
 
     def name_of(self, candidate: Candidate) -> str:
         return " on ".join(candidate) if len(self.feature_sets) > 1 else candidate[0]
+
+    def colour_of(self, model: str) -> str:
+        """By its place among the rivals, as in their ROC curves. Models too far down for a curve are grey."""
+        rivals = [name for name, _ in self.rivals]
+        return colour(rivals.index(model)) if model in rivals else GREY
 
     def best_view(self, model: str) -> View:
         """The view of the model's best one-view feature set, else the first of its best feature set."""

@@ -14,26 +14,14 @@ from oncoflow.audit.sketch import sketch_of
 from oncoflow.errors import counted
 from oncoflow.evaluation.folds import FINAL
 from oncoflow.evaluation.subgroups import levels_of
-from oncoflow.panels import GREY, Panel, colour, new_figure
-from oncoflow.report.drawing import add_legend, short, short_names, square_axes
+from oncoflow.panels import HALF_PAGE, PALE, Panel, colour, new_figure
+from oncoflow.report.drawing import NAME_LENGTH, add_legend, short, short_names
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import cell_text
 
 _MOST_BATCHES = 15
 _MOST_FOLDS = 20
-_MARKERS_SHOWN = 24
-_MARKER_HEADINGS = {
-    "layer": "Layer",
-    "view": "View",
-    "marker": "Marker",
-    "name": "Name",
-    "contrast": "Class",
-    "effect": "Effect",
-    "q_value": "q",
-    "selection_frequency": "Folds calling it",
-    "importance": "Importance",
-    "importance_frequency": "Folds ranking it high",
-}
+_SEARCHES_IN_A_ROW = 3
 
 
 def pca_plots(subject: Subject) -> Iterator[Panel]:
@@ -45,19 +33,19 @@ def pca_plots(subject: Subject) -> Iterator[Panel]:
         left, singular, _ = randomized_svd(ranks, 2, random_state=0)
         # Rounded, so that the file does not depend on the last bits of the linear algebra.
         points, shares = (left * singular).round(3), singular**2 / (ranks**2).sum()
-        groupings = {"Class": cohort.design.labels}
+        groupings = {"class": cohort.design.labels}
         if cohort.batches is not None:
-            groupings["Batch"] = levels_of(cohort.batches.astype(str), bins=0, most=_MOST_BATCHES)
-        figure = new_figure(5.3 * len(groupings), 3.8)
-        grid = figure.subplots(1, len(groupings), squeeze=False)[0]
-        for axes, (title, groups) in zip(grid, groupings.items(), strict=True):
-            _scatter(axes, points, groups.loc[layer.values.index])
-            axes.set(xlabel=f"PC1, {shares[0]:.0%}", ylabel=f"PC2, {shares[1]:.0%}")
-            add_legend(axes, "outside", title)
+            groupings["batch"] = levels_of(cohort.batches.astype(str), bins=0, most=_MOST_BATCHES)
         caption = (
             f"From the ranks of {counted(ranks.shape[1], 'feature')}, chosen without regard to the labels."
         )
-        yield Panel(f"pca_{name}", f"Principal components of {name}", caption, figure)
+        for by, groups in groupings.items():
+            figure = new_figure(HALF_PAGE, 3.2)
+            axes = figure.add_subplot(xlabel=f"PC1, {shares[0]:.0%}", ylabel=f"PC2, {shares[1]:.0%}")
+            _scatter(axes, points, groups.loc[layer.values.index])
+            add_legend(axes, "below")
+            stem = f"pca_{name}" if by == "class" else f"pca_{name}_by_{by}"
+            yield Panel(stem, f"Principal components of {name}, by {by}", caption, figure)
 
 
 def tuning_panels(subject: Subject) -> Iterator[Panel]:
@@ -67,15 +55,16 @@ def tuning_panels(subject: Subject) -> Iterator[Panel]:
         view = str(subject.best_view(model))
         own = trials[(trials["model"] == model) & (trials["view"] == view)]
         if len(own):
-            searches[f"{model} on {view}"] = own
+            searches[model, view] = own
     if not searches:
         return
-    rows, columns = -(-len(searches) // 4), min(len(searches), 4)
-    figure = new_figure(max(2.7 * columns, 4), 2.4 * rows)
-    for number, (title, own) in enumerate(searches.items(), 1):
-        _draw_search(figure.add_subplot(rows, columns, number, title=short(title, 32)), own)
+    rows, columns = -(-len(searches) // _SEARCHES_IN_A_ROW), min(len(searches), _SEARCHES_IN_A_ROW)
+    figure = new_figure(max(2.7 * columns, HALF_PAGE), 2.1 * rows)
+    for number, ((model, view), own) in enumerate(searches.items(), 1):
+        axes = figure.add_subplot(rows, columns, number, title=f"{model}\non {short(view, 22)}")
+        _draw_search(axes, own, subject.colour_of(model))
     caption = (
-        "The least inner-fold log loss so far: grey for each outer fold, blue for the final model, whose "
+        "The least inner-fold log loss so far: grey for each outer fold, coloured for the final model, whose "
     )
     caption += "trials are dots, or crosses where pruned."
     yield Panel("history", "Tuning history", caption, figure)
@@ -89,42 +78,9 @@ def tuning_panels(subject: Subject) -> Iterator[Panel]:
     )
 
 
-def marker_panels(subject: Subject) -> Iterator[Panel]:
-    markers = subject.results.markers
-    if markers.empty:
-        return
-    views = markers.groupby(["layer", "view"], sort=False)
-    each = max(_MARKERS_SHOWN // views.ngroups, 5)
-    top = pd.concat([own.head(each) for _, own in views], ignore_index=True)
-    table = top[[column for column in _MARKER_HEADINGS if column in top]].dropna(axis=1, how="all")
-    for share in table.columns.intersection(["selection_frequency", "importance_frequency"]):
-        table[share] = table[share].map("{:.0%}".format, na_action="ignore")
-    if (top["name"] == top["marker"]).all():
-        table = table.drop(columns="name")
-    caption = (
-        f"Each view's first markers, from the fit on all training samples. markers.csv has {len(markers):,}."
-    )
-    caption += " A high rank is a place in the top tenth by the model's importance."
-    yield Panel("top", "Leading markers", caption, table.rename(columns=_MARKER_HEADINGS))
-
-    figure, axes = square_axes("Share of outer folds", "Markers called at least that often")
-    shares = np.linspace(0.01, 1, 100)
-    for number, ((layer, view), own) in enumerate(views):
-        counts = (own["selection_frequency"].to_numpy() >= shares[:, None] - 1e-9).sum(axis=1)
-        axes.step(shares, counts, color=colour(number), label=f"{short(f'{layer}.{view}')}: {counts[-1]:,}")
-    axes.set_ylim(0, 1.05 * max(axes.dataLim.ymax, 1))
-    axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
-    add_legend(axes, "best", "Called in every fold")
-    caption = (
-        "Among the markers of the final fit. The flatter a line, the more the folds agree. A marker that "
-    )
-    caption += "few folds find is a weak lead."
-    yield Panel("stability", "Stability across folds", caption, figure)
-
-
 def _scatter(axes: Axes, points: np.ndarray, groups: pd.Series) -> None:
     size = float(np.clip(8000 / len(points), 5, 22))
-    names = short_names(groups.cat.categories, 18)
+    names = short_names(groups.cat.categories, NAME_LENGTH)
     for number, level in enumerate(groups.cat.categories):
         members = (groups == level).to_numpy()
         style: dict[str, Any] = {
@@ -136,16 +92,16 @@ def _scatter(axes: Axes, points: np.ndarray, groups: pd.Series) -> None:
         axes.scatter(points[members, 0], points[members, 1], s=size, label=names[number], **style)
 
 
-def _draw_search(axes: Axes, trials: pd.DataFrame) -> None:
+def _draw_search(axes: Axes, trials: pd.DataFrame, shade: str) -> None:
     for number, ((_, fold), own) in enumerate(trials.groupby(["repeat", "fold"])):
         complete = own["state"] == "complete"
         best = own["loss"].where(complete).cummin().ffill()
         if fold == FINAL:
-            axes.step(own["trial"] + 1, best, where="post", color=colour(0), zorder=3)
+            axes.step(own["trial"] + 1, best, where="post", color=shade, zorder=3)
             for rows, marker in ((complete, "o"), (~complete, "x")):
-                axes.plot(own["trial"][rows] + 1, own["loss"][rows], marker, color=colour(0), markersize=3.5)
+                axes.plot(own["trial"][rows] + 1, own["loss"][rows], marker, color=shade, markersize=3.5)
         elif number < _MOST_FOLDS:
-            axes.step(own["trial"] + 1, best, where="post", color=GREY, linewidth=0.8)
+            axes.step(own["trial"] + 1, best, where="post", color=PALE, linewidth=0.8)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.set(xlabel="Trial", ylabel="Log loss")
 
