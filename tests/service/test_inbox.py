@@ -9,7 +9,7 @@ import pytest
 
 from oncoflow import InputError
 from oncoflow.pipeline import hashing, inbox, predicting
-from oncoflow.pipeline.prefect_server import prefect_server, wait_for_prefect
+from oncoflow.pipeline.prefect_server import auth_string, prefect_server, wait_for_prefect
 from oncoflow.pipeline.servers import claim_port
 from oncoflow.pipeline.workspace import Workspace
 
@@ -123,6 +123,7 @@ score_study(".", "one")
 """
 
 
+@pytest.mark.slow
 def test_prefect_shows_the_reason_until_the_batch_is_gone(site, deliver):
     deliver("good.csv")
     Path("inbox/junk.csv").write_text("sample,x,y\nA,1,2\nB,3,4\n")
@@ -130,12 +131,17 @@ def test_prefect_shows_the_reason_until_the_batch_is_gone(site, deliver):
     with prefect_server(workspace, claim_port(0), lasting=False) as server:
         wait_for_prefect(workspace, server)
         site.env |= {
-            "PREFECT_API_URL": f"{server.url}/api",
+            "PREFECT_API_URL": (api := f"{server.url}/api"),
+            "PREFECT_API_AUTH_STRING": auth_string(workspace),
             "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
         }
         site.env["PREFECT_HOME"] = os.environ["PREFECT_HOME"]
         site.call("-c", _TICKS, program="python")
-        runs = httpx.post(f"{server.url}/api/flow_runs/filter", json={"sort": "START_TIME_ASC"}).json()
+        runs = httpx.post(
+            f"{api}/flow_runs/filter",
+            json={"sort": "START_TIME_ASC"},
+            auth=tuple(auth_string(workspace).split(":")),
+        ).json()
     assert [run["state_type"] for run in runs] == ["FAILED", "FAILED", "COMPLETED"]
     for run in runs[:2]:
         assert "junk.csv is not scored" in run["state"]["message"]

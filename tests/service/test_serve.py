@@ -54,7 +54,8 @@ def answers(client, request):
 def test_every_form_of_request_gets_the_answers_of_a_file(served, table, tmp_path):
     workspace, client = served
     table = table.astype(object)
-    table.iloc[0, 0], table.iloc[1, 1], table.iloc[2, 2] = "<LOD", "n/a", "ND"
+    table.iloc[0, 0], table.iloc[1, 1], table.iloc[2, 2] = "<LOD", "n/a", "> ULOQ"
+    table.iloc[3, 0], table.iloc[4, 1] = "<8.5", "ND"
     table.to_csv(tmp_path / "new.csv")
     predictor = Predictor.load(workspace, workspace.registry("one"))
     expected = predictor.predict({"a": tmp_path / "new.csv"}, output=tmp_path / "scores.csv").scores

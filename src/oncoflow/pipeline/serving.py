@@ -20,11 +20,12 @@ from starlette.routing import Route
 
 from oncoflow.errors import InputError, some
 from oncoflow.files import replacing
+from oncoflow.network import LOOPBACK
 from oncoflow.pipeline.failures import cause_of
 from oncoflow.pipeline.payloads import READERS, read_payload
 from oncoflow.pipeline.predicting import Predictor
 from oncoflow.pipeline.scoring_log import ScoredBatch, log_batch, logging_lock
-from oncoflow.pipeline.servers import LOOPBACK, claim_port
+from oncoflow.pipeline.servers import claim_port
 from oncoflow.pipeline.workspace import Workspace
 from oncoflow.tracking.packaged import layers_of
 

@@ -12,7 +12,8 @@ from mlflow.exceptions import MlflowException
 from oncoflow.errors import InputError, some
 from oncoflow.files import file_hash
 from oncoflow.scoring.classifier import CohortClassifier, load_classifier
-from oncoflow.tables.spelling import BELOW_DETECTION, NO_MEASUREMENT
+from oncoflow.tables.censoring import censored_value, is_censored
+from oncoflow.tables.spelling import NO_MEASUREMENT, NumberStyle
 
 
 class PackagedClassifier:
@@ -49,11 +50,14 @@ def layers_of(frame: Any, classifier: CohortClassifier) -> dict[str, pd.DataFram
         expected = [f"{name}:{layer['featurizer'].inputs_[0]}" for name, layer in classifier.layers.items()]
         raise InputError(f"No column is named like {some(expected)}; found {some(names)}.")
     ids = _ids(frame.iloc[:, names.index("sample")] if "sample" in names else frame.index)
-    cells = frame.to_numpy()
-    return {
-        layer: pd.DataFrame(_numbers(cells[:, positions], ids, features), index=ids, columns=features)
-        for layer, (positions, features) in columns.items()
-    }
+    cells, layers = frame.to_numpy(), {}
+    for layer, (positions, features) in columns.items():
+        numbers = _numbers(cells[:, positions], ids, features)
+        if classifier.layers[layer]["options"]["kind"] == "methylation":
+            # As its reader has it: beyond a detection limit, a beta is at the end of its range.
+            numbers = np.nan_to_num(numbers, nan=np.nan, neginf=0, posinf=1)
+        layers[layer] = pd.DataFrame(numbers, index=ids, columns=features)
+    return layers
 
 
 def _ids(given: pd.Series | pd.Index) -> pd.Index:
@@ -74,12 +78,16 @@ def _numbers(cells: np.ndarray, ids: pd.Index, features: list[str]) -> np.ndarra
         try:
             numbers[row, column] = cell
         except (TypeError, ValueError):
-            if str(cell).strip().lower() not in NO_MEASUREMENT | BELOW_DETECTION:
+            word = str(cell).strip().lower()
+            if word in NO_MEASUREMENT:
+                numbers[row, column] = np.nan
+            elif is_censored(word):
+                numbers[row, column] = censored_value(word, NumberStyle())
+            else:
                 raise InputError(
                     f"Sample {ids[row]!r} has {cell!r:.60} for {features[column]!r}. "
                     "Give a number, or null where the value is missing."
                 ) from None
-            numbers[row, column] = np.nan
     return numbers
 
 
