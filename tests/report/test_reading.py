@@ -59,11 +59,15 @@ def chromium(page, *options):
     return subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stdout
 
 
-_MEASURE = """<script>onload = () => document.body.textContent = [...document.querySelectorAll("iframe")].map(
-  frame => `${frame.width}:` + [...frame.contentDocument.querySelectorAll(frame.width > 700 ? "html, .scroll" : "html")]
-    .filter(box => box.scrollWidth > box.clientWidth).length).join(" ")</script>"""
+_MEASURE = """<script>
+const boxes = frame => frame.contentDocument.querySelectorAll(frame.width > 700 ? "html, .scroll" : "html");
+const clipped = frame => [...boxes(frame)].filter(box => box.scrollWidth > box.clientWidth).length;
+onload = () => document.body.textContent =
+  [...document.querySelectorAll("iframe")].map(frame => `${frame.width}:${clipped(frame)}`).join(" ");
+</script>"""
 
 
+@pytest.mark.slow
 @needs_browser
 def test_nothing_is_clipped_on_a_screen_and_only_a_phone_scrolls_a_table(report):
     widths, frames = (1280, 1024, 768, 390), report.with_name("frames.html")
@@ -74,6 +78,7 @@ def test_nothing_is_clipped_on_a_screen_and_only_a_phone_scrolls_a_table(report)
     assert re.findall(r"\d+:\d+", shown) == [f"{width}:0" for width in widths]
 
 
+@pytest.mark.slow
 @needs_browser
 def test_an_a4_print_has_no_text_below_seven_points(report):
     chromium(report, "--no-pdf-header-footer", f"--print-to-pdf={report.with_suffix('.pdf')}")
@@ -81,7 +86,7 @@ def test_an_a4_print_has_no_text_below_seven_points(report):
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert round(int(re.search(r'<page [^>]*width="(\d+)"', printed)[1]) / 3) == 595
     assert min(map(int, re.findall(r'<fontspec [^>]*size="(\d+)"', printed))) / 3 >= 7
-    assert "specificity" in printed
+    assert "Brier" in printed
 
 
 def test_a_table_wider_than_a_page_goes_on_below_with_its_row_names():

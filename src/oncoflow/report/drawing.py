@@ -2,6 +2,7 @@
 
 import io
 import re
+import textwrap
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
@@ -141,6 +142,8 @@ def _compact(svg: str) -> str:
 
 def _fit_for_svg(axes: Axes) -> None:
     for axis in (axes.xaxis, axes.yaxis):
+        if len(label := axis.label.get_text()) > 1.2 * NAME_LENGTH:
+            axis.label.set_text(textwrap.fill(label, NAME_LENGTH, max_lines=3, placeholder="…"))
         # A logarithmic axis labels its ticks in mathtext, which is off.
         if isinstance(axis.get_major_formatter(), LogFormatter):
             axis.set_major_formatter("{x:g}")
