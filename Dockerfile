@@ -6,7 +6,7 @@ ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 WORKDIR /opt/oncoflow
 COPY constraints.txt ./
 RUN pip install --no-cache-dir --constraint constraints.txt --index-url "$TORCH_INDEX" --no-deps torch
-COPY pyproject.toml README.md LICENSE dvc.yaml ./
+COPY pyproject.toml README.md LICENSE ./
 COPY src src
 COPY flows flows
 RUN pip install --no-cache-dir --constraint constraints.txt ".[postgres]"

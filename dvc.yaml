@@ -1,4 +1,5 @@
 # The pipeline of every study in params.yaml. `oncoflow run` and `dvc repro` both follow this file.
+# oncoflow keeps these stages up to date. Add your own beside them.
 stages:
   # Writes what each later stage depends on: its resolved settings, the inputs' hashes and the code's.
   plan:
@@ -51,12 +52,7 @@ stages:
         - stages/${key}/training.zip
       outs:
         - stages/${key}/summary
-        - results/${key}/predictions.csv
-        - results/${key}/leaderboard.csv
-        - results/${key}/markers.csv
-        - results/${key}/report.html
-        - results/${key}/figures
-        - results/${key}/tables
+        - stages/${key}/results
   # Always runs, since a stage restored from DVC's cache runs no code and so tells MLflow nothing.
   register:
     foreach: ${studies}
@@ -66,3 +62,12 @@ stages:
       deps:
         - stages/${key}/summary
         - stages/${key}/models
+        - stages/${key}/results
+      # Your own files may lie here, so DVC must neither empty the folders nor store them.
+      outs:
+        - results/${key}/predictions.csv: {persist: true}
+        - results/${key}/leaderboard.csv: {persist: true}
+        - results/${key}/markers.csv: {persist: true}
+        - results/${key}/report.html: {persist: true}
+        - results/${key}/figures: {persist: true, cache: false}
+        - results/${key}/tables: {persist: true, cache: false}

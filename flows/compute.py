@@ -6,14 +6,17 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from typing import Any
 
-from prefect import task
+from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 
 from oncoflow.errors import InputError
 from oncoflow.evaluation.workers import Job, Workers, run_job, worker_processes
-from oncoflow.pipeline.servers import LOOPBACK
+from oncoflow.files import tell
+from oncoflow.network import LOOPBACK
 from oncoflow.pipeline.stages import worker_imports
 from oncoflow.study import Params
+
+_WORKER_SECONDS = 60
 
 
 @task(name="job", cache_policy=NO_CACHE)
@@ -40,11 +43,31 @@ def open_workers(params: Params) -> Iterator[Workers]:
 
     # Submitted as from the flow: a stage's context would travel with each job, and cannot be pickled.
     flow_context = copy_context()
+    logger = get_run_logger()
+
+    def require_a_worker() -> None:
+        if runner.client.nthreads():
+            return
+        lack = f"compute.dask: the scheduler at {compute.dask} has no worker"
+        for say in (tell, logger.warning):
+            say(f"{lack}. Waiting {_WORKER_SECONDS} s for one.")
+        try:
+            runner.client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        except TimeoutError:
+            raise InputError(f"{lack}. Start one with `dask worker {compute.dask} --nthreads 1`.") from None
+
+    def result_of(future: Any) -> Any:
+        # Asked again and again, since the last worker may leave at any time.
+        future.wait(timeout=2)
+        while not future.wrapped_future.done():
+            require_a_worker()
+            future.wait(timeout=2)
+        return pickle.loads(future.result())
 
     def on_dask(jobs: Sequence[Job]) -> Iterator[Any]:
         context = flow_context.copy()
         futures = [context.run(runner.submit, job_on_dask, {"job": pickle.dumps(job)}) for job in jobs]
-        return (pickle.loads(future.result()) for future in futures)
+        return map(result_of, futures)
 
     with runner:
         try:

@@ -1,11 +1,14 @@
 import subprocess
 import sys
 import venv
+from importlib.metadata import version
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from ruamel.yaml import YAML
 
+from oncoflow.pipeline.dvc_file import SHIPPED
 from tests.workspaces import Site
 
 ROOT = Path(__file__).parents[1]
@@ -23,6 +26,48 @@ def test_compose_publishes_on_loopback_only():
     services = YAML(typ="safe").load(ROOT / "compose.yaml")["services"]
     ports = [port for service in services.values() for port in service.get("ports", [])]
     assert ports == ["127.0.0.1:5000:5000", "127.0.0.1:4200:4200"]
+
+
+def test_compose_reaps_processes_keeps_local_time_and_asks_for_a_password():
+    services = YAML(typ="safe").load(ROOT / "compose.yaml")["services"]
+    ours = {name: service for name, service in services.items() if "build" in service}
+    assert [name for name, service in ours.items() if service["init"]] == ["mlflow", "prefect", "worker"]
+    mlflow, prefect, worker = (service["environment"] for service in ours.values())
+    assert "TZ" in worker
+    assert prefect["PREFECT_SERVER_API_AUTH_STRING"] == worker["PREFECT_API_AUTH_STRING"]
+    assert mlflow["MLFLOW_AUTH_ADMIN_PASSWORD"] == worker["MLFLOW_TRACKING_PASSWORD"]
+    # Links are made from the worker's address for MLflow, so a browser must find it too.
+    link = urlsplit(worker["MLFLOW_TRACKING_URI"])
+    assert link.hostname.endswith(".localhost")
+    assert link.hostname in ours["mlflow"]["networks"]["default"]["aliases"]
+    assert link.netloc in mlflow["MLFLOW_SERVER_ALLOWED_HOSTS"].split(",")
+
+
+def test_the_stages_ship_as_a_plain_file_equal_to_dvc_yaml():
+    assert not SHIPPED.is_symlink()
+    assert SHIPPED.read_text() == (ROOT / "dvc.yaml").read_text()
+
+
+def test_the_platforms_are_named_up_front(tmp_path):
+    site = Site(tmp_path)
+    assert "Linux" in site.call("--help")
+    on_windows = "import platform, oncoflow.cli; platform.system = lambda: 'Windows'; oncoflow.cli.main()"
+    assert "needs WSL" in site.call("-c", on_windows, "init", ".", program="python", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("package", "release", "module"),
+    [
+        ("dvc", "3.68", "pipeline/dvc_internals.py"),
+        ("mlflow", "3.19", "tracking/database.py"),
+        ("prefect", "3.10", "pipeline/prefect_internals.py"),
+    ],
+)
+def test_private_parts_were_checked_against_the_installed_release(package, release, module):
+    assert version(package).startswith(f"{release}."), (
+        f"{module} uses private parts of {package} {release}, and {version(package)} is installed. "
+        "Check it against the new source, then change this test and the bound in pyproject.toml."
+    )
 
 
 @pytest.mark.slow

@@ -16,6 +16,7 @@ from tests.cohorts import write_study
 from tests.workspaces import wait_for
 
 INITDB = shutil.which("initdb") or next(Path("/usr/lib/postgresql").glob("*/bin/initdb"), None)
+LOCAL = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
 
 
 def answers(url):
@@ -50,15 +51,25 @@ def test_two_dask_workers_give_the_predictions_of_one_process(site, tmp_path):
     )
     port, elsewhere = claim_port(0), replace(site, root=tmp_path)
     site.configure({"one": study}, compute={"dask": f"tcp://127.0.0.1:{port}"})
-    local = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
     with ExitStack() as stack:
-        stack.enter_context(elsewhere.running("scheduler", "--port", port, *local, program="dask"))
+        stack.enter_context(elsewhere.running("scheduler", "--port", port, *LOCAL, program="dask"))
+        run = stack.enter_context(site.running("run"))
+        assert any("has no worker. Waiting" in line for line in run.stdout)
         for _ in range(2):
-            worker = ("worker", f"tcp://127.0.0.1:{port}", "--nthreads", 1, "--no-nanny", *local)
+            worker = ("worker", f"tcp://127.0.0.1:{port}", "--nthreads", 1, "--no-nanny", *LOCAL)
             stack.enter_context(elsewhere.running(*worker, program="dask"))
-        site.call("run")
+        output = run.stdout.read()
+        assert run.wait() == 0, output
     expected = evaluate_study(study)[1]
     pd.testing.assert_series_equal(site.result("one")["p_tumour"], expected["p_tumour"], rtol=0, atol=1e-12)
+
+
+@pytest.mark.slow
+def test_a_run_gives_up_on_a_scheduler_without_workers(site, tmp_path):
+    port = claim_port(0)
+    site.configure({"one": write_study(site.root / "data")}, compute={"dask": f"tcp://127.0.0.1:{port}"})
+    with replace(site, root=tmp_path).running("scheduler", "--port", port, *LOCAL, program="dask"):
+        assert "has no worker. Start one with `dask worker" in site.call("run", fails=True)
 
 
 @pytest.mark.skipif(INITDB is None, reason="PostgreSQL is not installed")
@@ -86,4 +97,4 @@ def test_a_study_runs_against_an_mlflow_server_on_postgresql(site, tmp_path):
             site.call("promote", "one")
             site.call("predict", "one", "--layer", "a=data/a.csv", "--output", "scored.csv")
     assert pd.read_csv(site.root / "scored.csv")["predicted"].notna().sum() == 60
-    assert not (site.root / "mlruns").exists()
+    assert not (site.root / "mlruns/mlflow.db").exists()

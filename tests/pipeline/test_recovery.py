@@ -41,7 +41,13 @@ def test_a_moved_workspace_scores_and_restores_from_cache_and_remote(site, tmp_p
     pd.testing.assert_frame_equal(restored.result("one", "leaderboard.csv"), old)
 
     shutil.rmtree(moved.root / ".dvc/cache")
-    moved.call("restore", before.loc[0, "training_run"], tmp_path / "from remote")
+    (tmp_path / "remote").rename(tmp_path / "unmounted")
+    restore = ("restore", before.loc[0, "training_run"], tmp_path / "from remote")
+    assert "Neither DVC's cache nor its remote" in moved.call(*restore, fails=True)
+    assert not (tmp_path / "from remote").exists()
+    (tmp_path / "unmounted").rename(tmp_path / "remote")
+    (tmp_path / "from remote/.restoring/left by a killed try").mkdir(parents=True)
+    moved.call(*restore)
     assert next((tmp_path / "from remote").rglob("a.csv")).read_bytes() == old_data
 
 
@@ -118,5 +124,8 @@ def test_torn_dvc_files_are_mended(site):
     lock = (site.root / "dvc.lock").read_text()
     (site.root / "dvc.lock").write_text(lock[: lock.index("md5:", 400) + 2])
     (site.root / ".dvc/tmp/rwlock").write_text("")
-    assert "train@one: cached" in site.call("run")
+    torn, output = (site.root / "dvc.lock").read_text(), site.call("run")
+    assert "train@one: cached" in output
+    assert "The old file is kept as dvc.kept-1.lock" in output
+    assert (site.root / "dvc.kept-1.lock").read_text() == torn
     assert (site.root / "dvc.lock").read_text() == lock

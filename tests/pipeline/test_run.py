@@ -33,7 +33,9 @@ def test_only_what_a_change_touches_runs_again(site, prefect_api):
     assert site.result("one", "leaderboard.csv").loc[0, "auc"] > 0.8
     assert site.result("one", "markers.csv").loc[0, "marker"] in ("f00", "f01", "f02")
     assert "could not be drawn" not in (site.root / "results/two/report.html").read_text()
-    (site.root / "results/one/my notes.txt").write_text("mine")
+    mine = [site.root / "results/one" / folder / "my own.svg" for folder in ("", "figures", "tables")]
+    for path in mine:
+        path.write_text("mine")
 
     site.configure({"one": one | {"models": ["svm"], "tuning": {"trials": 3}}, "two": two})
     assert computed(site.call("run")) == {"train@one", "evaluate@one"}
@@ -44,7 +46,8 @@ def test_only_what_a_change_touches_runs_again(site, prefect_api):
     assert site.aliases("one") == {"challenger": 1}
     assert site.query("SELECT count(*) FROM model_versions") == [(3,)]
     pd.testing.assert_frame_equal(site.result("one"), first)
-    assert (site.root / "results/one/my notes.txt").exists()
+    assert [path.read_text() for path in mine] == ["mine"] * 3
+    assert not (site.root / "results/one/tables/trials.csv").exists()
 
     compared = site.call("compare", "one")
     assert re.search(r"logistic .* 1 challenger", compared)
@@ -59,11 +62,17 @@ def test_only_what_a_change_touches_runs_again(site, prefect_api):
 def test_dvc_repro_and_the_flow_write_the_same_lock_file(site, tmp_path):
     site.configure({"one": write_study(site.root / "data/one", tuning={"trials": 3})})
     site.call("init", ".")
+    (site.root / "results/one/figures").mkdir(parents=True)
+    (site.root / "results/one/figures/mine.svg").write_text("mine")
     twin = replace(site, root=shutil.copytree(site.root, tmp_path / "twin"))
     site.call("run")
     twin.call("repro", program="dvc")
     assert (twin.root / "dvc.lock").read_text() == (site.root / "dvc.lock").read_text()
     assert twin.aliases("one") == {"challenger": 1}
+    assert (twin.root / "results/one/figures/mine.svg").read_text() == "mine"
+    assert (twin.root / "results/one/report.html").read_text() == (
+        site.root / "results/one/report.html"
+    ).read_text()
 
 
 def test_a_failed_study_fails_the_command_and_spares_the_others(site, prefect_api):

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import platform
 import signal
 import sys
 from pathlib import Path
@@ -10,8 +11,11 @@ import typer
 
 from oncoflow.cli import fetch, promotion, scoring, service, studies
 
+_PLATFORMS = "oncoflow is tested on Linux, untested on macOS, and needs WSL on Windows."
+
 app = typer.Typer(
     help="From an omics cohort to a cancer classifier that survives review. For research use only.",
+    epilog=_PLATFORMS,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -25,6 +29,10 @@ app.add_typer(fetch.app, name="fetch")
 
 
 def main() -> None:
+    if platform.system() == "Windows":
+        sys.exit(f"Error: {_PLATFORMS}")
+    # Whatever a command writes may hold patient data, and is not for every account to read.
+    os.umask(os.umask(0o077) | 0o007)
     # Prefect's logs go to its server; on the terminal they would bury the cause of a failure.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     # A service manager's stop is as orderly as Ctrl-C, which a script's background job would ignore.

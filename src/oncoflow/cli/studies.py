@@ -103,12 +103,15 @@ def compare(
 
     from oncoflow.cli.printing import console, print_table
     from oncoflow.pipeline.outcome import COLUMNS, leaderboard_row
+    from oncoflow.tracking.registry import Registry
     from oncoflow.tracking.runs import candidate_runs
+    from oncoflow.tracking.store import Store
 
     workspace = here()
+    store = Store(workspace.mlruns)
     for name in [study] if study else workspace.params().studies:
-        registry = workspace.registry(name)
-        if not (runs := candidate_runs(registry.store, name)):
+        registry = Registry(store, name)
+        if not (runs := candidate_runs(store, name)):
             workspace.params([name])
             console.print(f"{name} has no runs yet. Run `oncoflow run {name}`.")
             continue
@@ -150,7 +153,9 @@ def markers(study: StudyName) -> None:
 def stage(name: str, study: str) -> None:
     """Run one stage of dvc.yaml. This is what `dvc repro` calls."""
     from oncoflow.cli.printing import print_waiting
+    from oncoflow.errors import InputError
     from oncoflow.evaluation.workers import worker_processes
+    from oncoflow.pipeline.dvc_file import refresh_stages
     from oncoflow.pipeline.stages import run_stage
 
     workspace = here()
@@ -158,4 +163,6 @@ def stage(name: str, study: str) -> None:
         workspace.locked(print_waiting),
         worker_processes(workspace.params([study]).compute.workers) as workers,
     ):
+        if refresh_stages(workspace.root):
+            raise InputError("DVC is still following the old dvc.yaml. Run `dvc repro` again.")
         run_stage(name, workspace, study, workers)

@@ -1,4 +1,4 @@
-"""The evaluate stage: a study's findings, as the tables and the report in results/."""
+"""The evaluate stage: a study's findings, as the tables and the report."""
 
 from typing import Any
 
@@ -29,7 +29,7 @@ from oncoflow.tables.writing import write_tables
 
 def write_results(workspace: Workspace, name: str) -> None:
     fitter, cohort, folds = open_study(workspace, name, "train")
-    plan, folder = read_plan(workspace, name, "train"), workspace.results(name)
+    plan, folder = read_plan(workspace, name, "train"), workspace.stages(name) / "results"
     training = storage.load(workspace.stages(name) / "training.zip")
     predictions = training["predictions"]
     summary = summarise(predictions, cohort, seed=plan.seed)

@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 
 from oncoflow.evaluation.workers import Workers, warm_up
 from oncoflow.models.catalogue import TRAINED_BY
+from oncoflow.pipeline.publishing import publish
 from oncoflow.pipeline.workspace import Workspace
 from oncoflow.study import Params
 
@@ -18,7 +19,7 @@ STAGES = {
     "features": "fitting:call_markers",
     "train": "fitting:train_models",
     "evaluate": "stages:evaluate_models",
-    "register": "registering:register_study",
+    "register": "stages:publish_and_register",
 }
 _ALWAYS_RUN = ("plan", "register")
 _USE_WORKERS = ("features", "train", "evaluate")
@@ -64,6 +65,14 @@ def evaluate_models(workspace: Workspace, study: str, workers: Workers) -> None:
         with _turn, suppress(Exception):
             workspace.registry(study).aliases()
     list(written)
+
+
+def publish_and_register(workspace: Workspace, study: str) -> None:
+    # In this order, so that the user gets the report even if MLflow cannot be opened.
+    publish(workspace.stages(study) / "results", workspace.results(study))
+    from oncoflow.pipeline.registering import register_study
+
+    register_study(workspace, study)
 
 
 def _write_results(workspace: Workspace, study: str) -> None:

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Self
 from filelock import FileLock, Timeout
 
 from oncoflow.errors import InputError, suggestion
-from oncoflow.files import fingerprint, replacing
+from oncoflow.files import fingerprint, keep_private, replacing
 from oncoflow.network import settle_addresses
+from oncoflow.pipeline.dvc_file import SHIPPED, refresh_stages
 from oncoflow.study import Params
 from oncoflow.tables.yaml_file import add_study, read_yaml
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 DEMO_KINDS = ("methylation", "isomir", "nmr")
 
 _STATE = [".oncoflow", "data", "mlruns", "scores"]
+_GIT_HEADING = "# oncoflow: these hold patient data"
 # No git is assumed, so a workspace can be zipped, moved, or kept inside any repository.
 _DVC_CONFIG = "[core]\n    no_scm = true\n    analytics = false\n    check_update = false\n"
 
@@ -46,6 +48,7 @@ class Workspace:
     @classmethod
     def create(cls, folder: Path) -> Self:
         """Make a workspace. Files that are already there are kept."""
+        refresh_stages(folder.resolve())
         if not (folder / "params.yaml").exists():
             with replacing(folder / "params.yaml") as draft:
                 shutil.copyfile(Path(__file__).with_name("params_template.yaml"), draft)
@@ -140,15 +143,30 @@ class Workspace:
                 add_study(self.params_file, f"demo_{kind}", study)
 
     def _furnish(self) -> None:
+        self._hide_from_git()
+        for name in (".oncoflow", ".dvc/cache", "mlruns", "scores", "stages"):
+            keep_private(self.root / name)
+        # The rest of results/ may be the user's.
+        for study in (self.root / "stages").iterdir():
+            if self.results(study.name).is_dir():
+                keep_private(self.results(study.name))
         files = {
-            "dvc.yaml": Path(__file__).with_name("stages.yaml").read_text(),
+            "dvc.yaml": SHIPPED.read_text(),
             ".dvc/config": _DVC_CONFIG,
             ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
             ".dvcignore": "".join(f"/{name}/\n" for name in [*_STATE, ".venv"]),
-            ".gitignore": "".join(f"/{name}/\n" for name in [*_STATE, "stages", "results"]),
             ".oncoflow/id": uuid.uuid4().hex,
         }
         for name, content in files.items():
             if not (self.root / name).exists():
                 with replacing(self.root / name) as draft:
                     draft.write_text(content)
+
+    def _hide_from_git(self) -> None:
+        """Add to .gitignore once, so that a line which the user then takes out stays out."""
+        path = self.root / ".gitignore"
+        lines = path.read_text("utf-8", "replace").splitlines() if path.exists() else []
+        missing = [f"/{name}/" for name in [*_STATE, "stages", "results"] if f"/{name}/" not in lines]
+        if missing and _GIT_HEADING not in lines:
+            with path.open("a") as file:
+                file.write("\n" * bool(lines) + "\n".join([_GIT_HEADING, *missing, ""]))
