@@ -145,7 +145,8 @@ class Workspace:
     def _furnish(self) -> None:
         self._hide_from_git()
         for name in (".oncoflow", ".dvc/cache", "mlruns", "scores", "stages"):
-            keep_private(self.root / name)
+            if not (self.root / name).is_file():
+                keep_private(self.root / name)
         # The rest of results/ may be the user's.
         for study in (self.root / "stages").iterdir():
             if self.results(study.name).is_dir():
