@@ -59,12 +59,14 @@ def test_a_transfer_waits_until_it_is_complete(deliver):
     names = ["a.csv.part", "b.crdownload", "c.csv.TMP", "d.csv.filepart", "e/a.csv", "e/b.partial", "f.csv"]
     for name in [*names, "f.csv.aria2"]:
         deliver(name)
+    Path("inbox/a.csv").touch()
     waiting = tick()
-    assert (len(waiting.waiting), waiting.failed, scored()) == (7, {}, [])
+    assert (len(waiting.waiting), waiting.failed, scored()) == (8, {}, [])
     Path("inbox/a.csv.part").rename("inbox/a.csv")
     Path("inbox/f.csv.aria2").unlink()
+    deliver("d.csv")  # sent again, beside the remains of the first attempt
     tick()
-    assert scored() == ["a", "f"]
+    assert scored() == ["a", "d", "f"]
 
 
 def test_a_batch_that_failed_for_its_name_is_scored_once_renamed(deliver):

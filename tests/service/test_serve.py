@@ -122,6 +122,7 @@ def test_every_answer_is_logged_though_the_server_is_killed_and_a_given_version_
     with serving(site) as (server, client):
         given = [answers(client, as_split(table))]
         server.kill()
+    (site.root / ".oncoflow/served/one/0.json").touch()  # as a power failure leaves one
     with serving(site, "--version", 1) as (server, client):
         registry.client.set_registered_model_alias("one", "champion", "2")
         given.append(answers(client, as_split(table.head(2))))

@@ -82,13 +82,10 @@ class _Inbox:
 
     def unscored(self, folder: Path) -> list[_Batch]:
         entries, batches = sorted(entry for entry in folder.iterdir() if not is_clutter(entry)), []
-        # Some programs make the file under its final name at once, with a marker beside it.
-        unfinished = {
-            name for entry in entries if is_unfinished(entry.name) for name in (entry.name, entry.stem)
-        }
+        markers = {entry.stem: entry.suffix for entry in entries if is_unfinished(entry.name)}
         for entry in entries:
             try:
-                if entry.name in unfinished or _is_arriving(entry):
+                if _is_arriving(entry, markers.get(entry.name)):
                     self.tick.waiting.append(printable(entry.name))
                     continue
                 batch = self._batch(entry, content_hash(entry, self.hash_of))
@@ -140,8 +137,14 @@ class _Inbox:
             draft.write_text(f"{reason}\n", "utf-8")
 
 
-def _is_arriving(entry: Path) -> bool:
+def _is_arriving(entry: Path, marker: str | None) -> bool:
+    """`marker` is the suffix of an unfinished file that is named after the entry."""
+    if is_unfinished(entry.name):
+        return True
     files = list(_files(entry))
+    # aria2 fills the file under its final name, and Firefox reserves that name with an empty file.
+    if marker and (marker == ".aria2" or not entry.stat().st_size):
+        return True
     if not files or any(is_unfinished(file.name) for file in files):
         return True
     # Hidden files count, since rsync writes to one. They may be links to nowhere, as editors' locks are.

@@ -9,6 +9,8 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import uvicorn
@@ -108,7 +110,7 @@ class _Service:
                 return
             with logging_lock(self.workspace):
                 if file.exists():  # else another server of this study has logged it
-                    answer = json.loads(file.read_text())
+                    answer = _queued(file)
                     batch = ScoredBatch(**answer | {"scores": pd.DataFrame(answer["scores"])})
                     log_batch(self.workspace, self.registry, batch)
                     file.unlink()
@@ -131,6 +133,15 @@ class _Service:
         # JSON has no NaN, and a sample that was refused has no probabilities.
         replies = [{name: None if pd.isna(cell) else cell for name, cell in row.items()} for row in rows]
         return JSONResponse({"predictions": [row | {"model_hash": predictor.model_hash} for row in replies]})
+
+
+def _queued(file: Path) -> dict[str, Any]:
+    try:
+        return json.loads(file.read_text())
+    except ValueError:
+        # Left in the queue, it would hold up every later answer.
+        aside = file.rename(file.with_suffix(".damaged"))
+        raise InputError(f"{aside} was cut short, as by a power failure, and cannot be logged.") from None
 
 
 def _refusal(status: int, code: str, message: str) -> Response:

@@ -78,7 +78,7 @@ def square_axes(x_label: str, y_label: str) -> tuple[Figure, Axes]:
     return figure, figure.add_subplot(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), xlabel=x_label, ylabel=y_label)
 
 
-def add_legend(axes: Axes, place: str, title: str | None = None) -> None:
+def add_legend(axes: Axes, place: Any, title: str | None = None) -> None:
     """A legend at one of matplotlib's places, or "below". A large one goes below when the figure is saved."""
     # Left to itself, matplotlib would drop a class whose name starts with an underscore.
     drawn: list[Any] = [*axes.containers, *axes.lines, *axes.collections]
