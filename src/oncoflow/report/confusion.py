@@ -46,7 +46,9 @@ def _matrix(scored: Scored, classes: list[str]) -> Figure:
     if margin > (HALF_PAGE - 0.5 - margin) / size:  # too long to head a column
         heads = [str(number) for number in range(1, size + 1)]
         names = [f"{name} ({head})" for name, head in zip(names, heads, strict=True)]
-    figure = new_figure(max(0.33 + margin + _CELL_INCHES * size, HALF_PAGE), 0.9 + _CELL_INCHES * len(present))
+    figure = new_figure(
+        max(0.33 + margin + _CELL_INCHES * size, HALF_PAGE), 0.9 + _CELL_INCHES * len(present)
+    )
     axes = figure.subplots()
     for row, called in np.argwhere(counts):
         share, text = shares[row, called], f"{round(counts[row, called], int(counts[row, called] < 100)):g}"
