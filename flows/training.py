@@ -1,20 +1,17 @@
 """The main flow: every stage of some studies, from their files to a registered model."""
 
-import os
-
 from prefect import flow
-from prefect.artifacts import create_markdown_artifact
+from prefect.states import State
 
 from oncoflow.errors import InputError
 from oncoflow.flows.compute import open_workers
-from oncoflow.flows.promotion import judge
+from oncoflow.flows.pages import show_outcome
+from oncoflow.flows.promotion import ending, judge
 from oncoflow.flows.session import untagged
 from oncoflow.flows.stage_tasks import failure_lines, run_stages, studies_in
 from oncoflow.pipeline import runner
-from oncoflow.pipeline.outcome import COLUMNS, Outcome
-from oncoflow.pipeline.servers import running_servers
+from oncoflow.pipeline.outcome import Outcome
 from oncoflow.pipeline.workspace import Workspace
-from oncoflow.tracking import links
 
 
 class StudiesFailed(InputError):
@@ -24,8 +21,11 @@ class StudiesFailed(InputError):
 
 
 @flow(name="run", persist_result=False)
-def run_studies(folder: str, studies: list[str] | None = None, unattended: bool = False) -> list[Outcome]:
-    """Bring studies up to date. An unattended run then promotes, where `promotion.automatic` asks for it."""
+def run_studies(folder: str, studies: list[str] | None = None, unattended: bool = False) -> State:
+    """Bring studies up to date, and give their outcomes.
+
+    An unattended run then promotes, where `promotion.automatic` asks for it.
+    """
     workspace = Workspace.at(folder)
     workspace.enter()
     with workspace.locked(), untagged():
@@ -33,18 +33,18 @@ def run_studies(folder: str, studies: list[str] | None = None, unattended: bool 
         graph = runner.stage_graph(workspace, list(params.studies))
         with open_workers(params) as workers:
             failures = run_stages(workspace, graph, workers)
-            failed = studies_in(list(failures))
-            # A stage that several studies share, added by the user, stops them all.
-            finished = (
-                []
-                if "" in failed
-                else [Outcome.of(workspace, name) for name in params.studies if name not in failed]
-            )
-            for outcome in finished:
-                _show(workspace, outcome)
-                # A version is judged once, so a refusal or a rollback stands.
-                if unattended and params.studies[outcome.study].promotion.automatic and not outcome.decided:
-                    judge(workspace, outcome.study, workers=workers)
+        failed = studies_in(list(failures))
+        # A stage that several studies share, added by the user, stops them all.
+        finished = (
+            []
+            if "" in failed
+            else [Outcome.of(workspace, name) for name in params.studies if name not in failed]
+        )
+        rulings = []
+        for outcome in finished:
+            show_outcome(workspace, outcome)
+            if unattended and params.studies[outcome.study].promotion.automatic:
+                rulings.append(judge(workspace, outcome.study, unattended=True, return_state=True).result())
         try:
             runner.push(workspace, [stage for stage in graph if not studies_in([stage]) & failed])
         except InputError as error:
@@ -53,22 +53,4 @@ def run_studies(folder: str, studies: list[str] | None = None, unattended: bool 
         stopped = StudiesFailed(failure_lines(failures))
         stopped.finished = finished
         raise stopped
-    return finished
-
-
-def _show(workspace: Workspace, outcome: Outcome) -> None:
-    table = ["|".join(["", *row, ""]) for row in [COLUMNS, ("---",) * len(COLUMNS), *outcome.rows]]
-    tracking = os.environ.get("MLFLOW_TRACKING_URI", "")
-    ui = (
-        tracking
-        if tracking.startswith("http")
-        else running_servers(workspace).get("mlflow", "http://127.0.0.1:5000")
-    )
-    link = (
-        f"In MLflow: [this run]({links.run_page(ui, outcome.experiment_id, outcome.run_id)}), "
-        f"[all runs by AUC]({links.leaderboard_page(ui, outcome.experiment_id)})"
-    )
-    create_markdown_artifact(
-        "\n".join([f"## {outcome.study}", "", *table, "", outcome.verdict, "", link]),
-        key=f"leaderboard-{outcome.study.lower().replace('_', '-')}",
-    )
+    return ending(finished, rulings)

@@ -41,21 +41,32 @@ def test_a_workspace_in_service(tmp_path):
         assert ruling_on(3) == "refused"
         assert site.aliases("one") == {"challenger": 3, "champion": 2}
 
+        def found(kind, **wanted):
+            return httpx.post(f"{prefect}/api/{kind}/filter", json={kind: wanted}, auth=site.login).json()
+
+        refused = wait_for(lambda: found("flow_runs", state={"name": {"any_": ["Refused"]}}))[0]
+        assert refused["state"]["message"].startswith("Version 3 of one was refused. Failed: AUC")
+        assert any(
+            "train@one" in bar["description"] for bar in found("artifacts", type={"any_": ["progress"]})
+        )
+
         assert "Version 1 is the champion" in site.call("rollback", "one")
         httpx.post(
-            mlflow + SET_ALIAS, json={"name": "one", "alias": "champion", "version": "3"}
+            mlflow + SET_ALIAS, json={"name": "one", "alias": "champion", "version": "3"}, auth=site.login
         ).raise_for_status()
 
         (site.root / "inbox").mkdir()
         (site.root / "data/100/b.csv").rename(site.root / "inbox/b.csv")
         (site.root / "inbox/b.broken.csv").write_text("nothing,useful\n")
-        scoring = httpx.get(f"{prefect}/api/deployments/name/score/one").json()["id"]
+        scoring = httpx.get(f"{prefect}/api/deployments/name/score/one", auth=site.login).json()["id"]
 
         def score_inbox():
-            run = httpx.post(f"{prefect}/api/deployments/{scoring}/create_flow_run", json={}).json()["id"]
+            run = httpx.post(
+                f"{prefect}/api/deployments/{scoring}/create_flow_run", json={}, auth=site.login
+            ).json()["id"]
             wait_for(
                 lambda: (
-                    httpx.get(f"{prefect}/api/flow_runs/{run}").json()["state_type"]
+                    httpx.get(f"{prefect}/api/flow_runs/{run}", auth=site.login).json()["state_type"]
                     in ("COMPLETED", "FAILED")
                 )
             )
@@ -67,7 +78,9 @@ def test_a_workspace_in_service(tmp_path):
         scores = pd.read_csv(next(site.root.glob("scores/one/*.csv")))
         assert (len(scores), set(scores["model_version"])) == (100, {3})
 
-        leaderboard = httpx.get(f"{prefect}/api/artifacts/leaderboard-one/latest").json()["data"]
+        leaderboard = httpx.get(f"{prefect}/api/artifacts/leaderboard-one/latest", auth=site.login).json()[
+            "data"
+        ]
         assert "|logistic|" in leaderboard
         assert f"{mlflow}/#/experiments/" in leaderboard
         up.send_signal(signal.SIGINT)

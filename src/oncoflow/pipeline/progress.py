@@ -25,13 +25,17 @@ def report(step: Step) -> None:
         listener(step)
 
 
-def counted(workers: Workers, stage: str) -> Workers:
-    """The same workers, reporting each job that ends."""
+def counted(workers: Workers, stage: str, on_step: Callable[[Step], None]) -> Workers:
+    """The same workers, reporting each job that ends to the listeners and to `on_step`."""
+
+    def tell(done: int, total: int) -> None:
+        report(step := Step(stage, "running", done, total))
+        on_step(step)
 
     def count(results: Iterable[Any], total: int) -> Iterator[Any]:
-        report(Step(stage, "running", 0, total))
+        tell(0, total)
         for done, result in enumerate(results, start=1):
-            report(Step(stage, "running", done, total))
+            tell(done, total)
             yield result
 
     return lambda jobs: count(workers(jobs), len(jobs))

@@ -1,65 +1,72 @@
-"""The gates that a model must pass to become the champion."""
+"""Putting a registered version before the gates, and recording the ruling."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import pandas as pd
 from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 
-from oncoflow.cohort import Cohort
-from oncoflow.evaluation.fits import Fitter
-from oncoflow.evaluation.metrics import auc
-from oncoflow.evaluation.training import out_of_fold
-from oncoflow.evaluation.workers import Workers
-from oncoflow.pipeline.fitting import open_study
+from oncoflow.errors import InputError
+from oncoflow.files import fingerprint
+from oncoflow.ingest.stored import load_cohort
+from oncoflow.pipeline.contenders import Contender
+from oncoflow.pipeline.gates import Gate, all_passed
+from oncoflow.pipeline.judging import Judgement, forebears_in, judge
 from oncoflow.pipeline.workspace import Workspace
-from oncoflow.scoring.assembly import patient_digest
-from oncoflow.study import Promotion, Study
-from oncoflow.tracking.registry import CHAMPION, Registry, recipe_of
+from oncoflow.study import Promotion
+from oncoflow.tracking.history import FORCED, PROMOTED, REFUSED, Entry, History
+from oncoflow.tracking.registry import CHALLENGER, CHAMPION, Registry
+from oncoflow.tracking.runs import digests_of, predictions_of, sibling
 
-
-@dataclass(frozen=True)
-class Gate:
-    passed: bool
-    finding: str
-
-    def __str__(self) -> str:
-        return f"{'Passed' if self.passed else 'Failed'}: {self.finding}"
+UNCHANGED, SET_ASIDE = "unchanged", "set aside"
 
 
 @dataclass(frozen=True)
 class Ruling:
-    """`decision` is promoted, forced, refused, or unchanged for a version that is champion already."""
+    """`decision` is promoted, forced, refused, unchanged or set aside. Failed gates lead the `reasons`."""
 
+    study: str
     version: int
     decision: str
     reasons: list[str]
 
 
-def promote(workspace: Workspace, name: str, *, which: str | int, force: bool, workers: Workers) -> Ruling:
-    """Judge a version, record the ruling on it, and crown it if it passes. Today's data must be ingested."""
+def promote(
+    workspace: Workspace,
+    name: str,
+    *,
+    which: str | int = CHALLENGER,
+    force: bool = False,
+    unattended: bool = False,
+) -> Ruling:
+    """Judge a version, record the ruling, and crown it if it passes. Today's data must be ingested.
+
+    Unattended, a person's choice stands, and so does a refusal while its champion and settings do.
+    """
     registry = workspace.registry(name)
     challenger, settings = registry.version(which), workspace.params([name]).studies[name].promotion
-    number, reigning = int(challenger.version), registry.aliases().get(CHAMPION)
-    if number == reigning:
-        return Ruling(number, "unchanged", ["It is the champion already."])
-    gates = _own_gates(*registry.origin(challenger), settings)
-    if reigning is not None:
-        fitter, cohort, _ = open_study(workspace, name, "train")
-        pair = [challenger, registry.version(reigning)]
-        gates.append(
-            _head_to_head(registry, pair, fitter, cohort, tolerance=settings.tolerance, workers=workers)
-        )
-    passed = all(gate.passed for gate in gates)
-    ruling = Ruling(
-        number, "forced" if force else "promoted" if passed else "refused", [str(gate) for gate in gates]
-    )
-    if passed or force:
-        # Proves that it loads before anything is served from it.
-        registry.classifier(challenger)
-        registry.crown(challenger)
-    registry.record(challenger, ruling.decision, ruling.reasons)
-    return ruling
+    number, history = int(challenger.version), History(registry)
+    if number == registry.aliases().get(CHAMPION):
+        return Ruling(name, number, UNCHANGED, ["It is the champion already."])
+    lineage = history.lineage()
+    data = (workspace.stages(name) / "ingest.json").read_text()
+    basis = fingerprint([entry.version for entry in lineage], settings.model_dump(), data)
+    if unattended and number in history.set_aside():
+        return Ruling(name, number, SET_ASIDE, ["A person withdrew it, or chose another version over it."])
+    for entry in history.entries if unattended else []:
+        if (entry.version, entry.decision, entry.basis) == (number, REFUSED, basis):
+            return Ruling(name, number, REFUSED, entry.reasons)
+    # Proves that it loads before anything is served from it.
+    contender = _contender(registry, challenger)
+    try:
+        gates, mended = _against_champions(workspace, history, contender, tolerance=settings.tolerance)
+    except InputError as error:
+        # A champion that cannot be tried must not keep `--force` from replacing it.
+        gates, mended = Judgement([Gate(False, f"it cannot be compared with the champion. {error}")])
+    gates = _own_gates(*registry.origin(challenger), settings) + gates
+    decision = FORCED if force else PROMOTED if all_passed(gates) else REFUSED
+    reasons = [str(gate) for gate in sorted(gates, key=lambda gate: gate.passed)]
+    history.rule(number, decision, reasons, basis=basis, mended=mended)
+    return Ruling(name, number, decision, reasons)
 
 
 def _own_gates(candidate: Run, study: Run, settings: Promotion) -> list[Gate]:
@@ -74,74 +81,49 @@ def _own_gates(candidate: Run, study: Run, settings: Promotion) -> list[Gate]:
     return gates
 
 
-def _head_to_head(
-    registry: Registry,
-    pair: list[ModelVersion],
-    fitter: Fitter,
-    cohort: Cohort,
-    *,
-    tolerance: float,
-    workers: Workers,
-) -> Gate:
-    classifiers, classes = [registry.classifier(version) for version in pair], cohort.design.classes
-    for version, classifier in zip(pair, classifiers, strict=True):
-        kinds = {layer: options.kind for layer, options in fitter.study.layers.items()}
-        same_layers = all(
-            kinds.get(layer) == own["options"]["kind"] for layer, own in classifier.layers.items()
-        )
-        if set(classifier.classes) != set(classes) or not same_layers:
-            return Gate(False, f"version {version.version} has other classes or layers than today's study.")
-    if len(cohort.gate):
-        trained_on = {patient for classifier in classifiers for patient in classifier.patients}
-        unseen = cohort.gate[~cohort.design.patients.loc[cohort.gate].map(patient_digest).isin(trained_on)]
-        layers = {
-            name: layer.values[layer.values.index.isin(unseen)] for name, layer in cohort.layers.items()
-        }
-        scores = [classifier.score_samples(layers).dropna(subset="predicted") for classifier in classifiers]
-        basis = "gate samples that neither was trained on"
-    else:
-        scores = [_cross_validated(registry, version, fitter, cohort, workers) for version in pair]
-        basis = "training samples, with both recipes cross-validated on today's folds"
-    shared = pd.Index(scores[0]["sample"]).unique().intersection(scores[1]["sample"])
-    if cohort.design.labels.loc[shared].nunique() < len(classes):
-        return Gate(False, f"the {len(shared)} {basis} do not cover every class.")
-    rows = [table[table["sample"].isin(shared)] for table in scores]
-    new, old = (
-        auc(
-            cohort.design.labels.cat.codes.loc[table["sample"]].to_numpy(),
-            table[[f"p_{name}" for name in classes]].to_numpy(),
-        )
-        for table in rows
+def _against_champions(
+    workspace: Workspace, history: History, challenger: Contender, *, tolerance: float
+) -> Judgement:
+    registry, lineage, set_aside = history.registry, history.lineage(), history.set_aside()
+    if not lineage:
+        return Judgement([])
+
+    def load(entry: Entry) -> Contender:
+        return _contender(registry, registry.version(entry.version))
+
+    champion, (candidate, _) = load(lineage[-1]), registry.origin(registry.version(challenger.version))
+    parent = registry.origin(registry.version(champion.version))[1]
+    layers, known = challenger.classifier.layers.keys(), parent.data.tags["study_layers"].split()
+    if layers.isdisjoint(known):
+        return Judgement([Gate(False, "the challenger reads none of the layers that the champion is given.")])
+    stand_in = None
+    if layers - champion.classifier.layers.keys() and (
+        run := sibling(registry.store, parent, candidate.data.tags["feature_set"])
+    ):
+        stand_in = _from_run(registry, champion.version, run, parent)
+    gated = [at for at, entry in enumerate(lineage) if entry.decision == PROMOTED]
+    breaks = [at for at, entry in enumerate(lineage) if at not in gated or entry.mended]
+    overruled = [entry for entry in lineage[max(gated, default=0) : -1] if entry.version not in set_aside]
+    return judge(
+        challenger,
+        champion,
+        load_cohort(workspace.stages(registry.study) / "cohort"),
+        tolerance=tolerance,
+        forebears=map(load, forebears_in(lineage[max(breaks, default=0) :])),
+        overruled=map(load, reversed(overruled)),
+        stand_in=stand_in,
     )
-    finding = f"AUC {new:.4f} against the champion's {old:.4f}, on {len(shared)} {basis}."
-    return Gate(new >= old - tolerance - 1e-12, finding)
 
 
-def _cross_validated(
-    registry: Registry, version: ModelVersion, fitter: Fitter, cohort: Cohort, workers: Workers
-) -> pd.DataFrame:
-    """A version's recipe (feature options, views, model and tuning) on today's data and folds."""
-    then, today = Study.model_validate(recipe_of(registry.store, version.run_id)["study"]), fitter.study
-    tags = registry.origin(version)[0].data.tags
-    model, feature_set = tags["model"], tags["feature_set"]
-    views = then.views_by_feature_set()[feature_set]
-    # Its files are gone or replaced, so options that name one are today's.
-    layers = {
-        name: then.layers[name].model_copy(
-            update={
-                key: getattr(today.layers[name], key) or path
-                for key, path in then.layers[name].paths().items()
-            }
-        )
-        for name in {view.layer for view in views}
-    }
-    recipe = then.model_copy(
-        update={
-            "layers": layers,
-            "models": (model,),
-            "feature_sets": {feature_set: tuple(str(view) for view in views)},
-            "evaluation": today.evaluation,
-        }
+def _contender(registry: Registry, version: ModelVersion) -> Contender:
+    return _from_run(registry, int(version.version), *registry.origin(version))
+
+
+def _from_run(registry: Registry, version: int, candidate: Run, parent: Run) -> Contender:
+    store = registry.store
+    return Contender(
+        version,
+        registry.classifier_of(candidate),
+        predictions_of(store, candidate),
+        digests_of(store, parent),
     )
-    rival = replace(fitter, study=recipe, feature_folder=fitter.fit_folder)
-    return out_of_fold(rival, cohort.training, cohort.batches, workers)

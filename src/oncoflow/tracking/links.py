@@ -1,6 +1,6 @@
 """Addresses of pages in the MLflow UI."""
 
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, urlencode, urlsplit
 
 # Without this the UI opens on its pages for language models, which show no runs.
 _TRAINING = {"workflowType": "machine_learning"}
@@ -8,17 +8,24 @@ _BY_AUC = {"searchFilter": "tags.role = 'candidate'", "orderByKey": "metrics.`au
 
 
 def home_page(ui: str) -> str:
-    return _page(ui, "", {})
+    return _page(ui, "experiments", {})
 
 
 def run_page(ui: str, experiment_id: str, run_id: str) -> str:
-    return _page(ui, f"/{experiment_id}/runs/{run_id}", {})
+    return _page(ui, f"experiments/{experiment_id}/runs/{run_id}", {})
 
 
 def leaderboard_page(ui: str, experiment_id: str) -> str:
     """Every model of every run of a study, best AUC first."""
-    return _page(ui, f"/{experiment_id}/runs", _BY_AUC)
+    return _page(ui, f"experiments/{experiment_id}/runs", _BY_AUC)
+
+
+def version_page(ui: str, study: str, version: int) -> str:
+    return _page(ui, f"models/{study}/versions/{version}", {})
 
 
 def _page(ui: str, path: str, query: dict[str, str]) -> str:
-    return f"{ui.rstrip('/')}/#/experiments{path}?{urlencode(_TRAINING | query, quote_via=quote)}"
+    address = urlsplit(ui)
+    # Links are stored and shown, so they carry no user name or password.
+    server = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path.rstrip('/')}"
+    return f"{server}/#/{path}?{urlencode(_TRAINING | query, quote_via=quote)}"

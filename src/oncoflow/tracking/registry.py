@@ -10,14 +10,13 @@ from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 
 from oncoflow.errors import InputError
-from oncoflow.tracking.runs import PARENT, RECIPE, best_child
+from oncoflow.tracking.runs import PARENT, RECIPE, best_child, model_id
 from oncoflow.tracking.store import Store
 
 if TYPE_CHECKING:
     from oncoflow.scoring.classifier import CohortClassifier
 
 CHALLENGER, CHAMPION = "challenger", "champion"
-_LINEAGE = "champions"
 _INHERITED_TAGS = ("model", "feature_set", "model_hash", "data_hash", "audit_warnings")
 
 
@@ -36,11 +35,11 @@ class Registry:
         if known:
             version = known[0]
         else:
-            model_id = self.client.get_run(child.info.run_id).outputs.model_outputs[0].model_id
+            model = model_id(self.store, child)
             tags = {key: child.data.tags[key] for key in _INHERITED_TAGS}
             tags |= {key: f"{parent.data.metrics[key]:.4f}" for key in ("corrected_auc", "corrected_auc_low")}
             version = self.client.create_model_version(
-                self.study, f"models:/{model_id}", run_id=child.info.run_id, tags=tags, model_id=model_id
+                self.study, f"models:/{model}", run_id=child.info.run_id, tags=tags, model_id=model
             )
         self.client.set_registered_model_alias(self.study, CHALLENGER, version.version)
         return version
@@ -79,33 +78,14 @@ class Registry:
         return child, self.client.get_run(child.data.tags[PARENT])
 
     def classifier(self, version: ModelVersion) -> "CohortClassifier":
-        from oncoflow.scoring.classifier import load_classifier
+        return _load(self.uri(version))
 
-        with TemporaryDirectory() as scratch:
-            folder = mlflow.artifacts.download_artifacts(self.uri(version), dst_path=scratch)
-            return load_classifier(next(Path(folder).glob("data/*.zip")))
+    def classifier_of(self, candidate: Run) -> "CohortClassifier":
+        """A candidate's model, whether or not it is a version."""
+        return _load(f"models:/{model_id(self.store, candidate)}")
 
     def uri(self, version: ModelVersion) -> str:
         return f"models:/{self.study}/{version.version}"
-
-    def record(self, version: ModelVersion, decision: str, reasons: list[str]) -> None:
-        for key, value in [("promotion_reasons", " ".join(reasons)[:5000]), ("promotion", decision)]:
-            self.client.set_model_version_tag(self.study, version.version, key, value)
-
-    def crown(self, version: ModelVersion) -> None:
-        number = int(version.version)
-        self._set_lineage([*(past for past in self._lineage() if past != number), number])
-
-    def roll_back(self) -> tuple[int, int]:
-        """Make the champion before the present one champion again. Gives both their numbers."""
-        present, lineage = self.version(CHAMPION), self._lineage()
-        if len(lineage) < 2:
-            raise InputError(
-                f"Version {present.version} is the first champion of {self.study!r}: none came before."
-            )
-        self._set_lineage(lineage[:-1])
-        self.record(present, "rolled back", [f"Version {lineage[-2]} was restored."])
-        return lineage[-1], lineage[-2]
 
     def _model(self) -> RegisteredModel | None:
         try:
@@ -115,20 +95,13 @@ class Registry:
                 raise
             return None
 
-    def _lineage(self) -> list[int]:
-        """The champions so far that still exist, ending with the present one, whoever crowned it."""
-        model, present = self._model(), self.aliases().get(CHAMPION)
-        existing = self.versions().keys() - {present}
-        past = (
-            [number for number in json.loads(model.tags.get(_LINEAGE, "[]")) if number in existing]
-            if model
-            else []
-        )
-        return past if present is None else [*past, present]
 
-    def _set_lineage(self, lineage: list[int]) -> None:
-        self.client.set_registered_model_alias(self.study, CHAMPION, str(lineage[-1]))
-        self.client.set_registered_model_tag(self.study, _LINEAGE, json.dumps(lineage))
+def _load(uri: str) -> "CohortClassifier":
+    from oncoflow.scoring.classifier import load_classifier
+
+    with TemporaryDirectory() as scratch:
+        folder = mlflow.artifacts.download_artifacts(uri, dst_path=scratch)
+        return load_classifier(next(Path(folder).glob("data/*.zip")))
 
 
 def recipe_of(store: Store, run_id: str) -> dict:

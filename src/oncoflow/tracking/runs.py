@@ -1,26 +1,32 @@
 """A study in MLflow: a parent run, and a child for each model and feature set."""
 
+import json
 import math
 import re
 import time
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import mlflow
+import pandas as pd
 from mlflow.entities import Metric, Param, Run
 
-from oncoflow.files import file_hash
+from oncoflow.files import file_hash, fingerprint
+from oncoflow.models.catalogue import BASELINE
 from oncoflow.tracking.store import Store
 
 PARENT = "mlflow.parentRunId"
-RECIPE = "recipe.json"
+RECIPE, DIGESTS, PREDICTIONS = "recipe.json", "sample_digests.json", "predictions.csv.gz"
+_LONGEST_KEY, _LONGEST_VALUE = 250, 6000
 
 # Not oncoflow itself: a package index would answer to that name with a stranger's package.
-_LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "numba", "torch")
+_LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "numba")
 
 
 @dataclass(frozen=True)
@@ -38,10 +44,14 @@ class Candidate:
 
 @dataclass(frozen=True)
 class StudyRecord:
-    """A finished study, best candidate first. Equal fingerprints mean equal data, settings and code."""
+    """A finished study, best candidate first. Equal fingerprints mean equal data, settings and code.
+
+    `change` says how it differs from the run before it. The candidates' runs repeat its `parameters`.
+    """
 
     study: str
     fingerprint: str
+    change: str
     parameters: dict[str, Any]
     metrics: dict[str, float]
     tags: dict[str, str]
@@ -49,30 +59,29 @@ class StudyRecord:
     candidates: list[Candidate]
 
 
+def finished_study(store: Store, study: str, mark: str | None = None) -> Run | None:
+    """The latest parent run of a study, or the one with this fingerprint."""
+    wanted = "tags.role = 'study' and status = 'FINISHED'"
+    if mark:
+        wanted += f" and tags.fingerprint = '{mark}'"
+    return next(iter(store.client.search_runs([store.experiment(study)], wanted, max_results=1)), None)
+
+
 def log_study(store: Store, record: StudyRecord, *, workspace_id: str) -> Run:
-    """The study's parent run, logged unless an equal one already is."""
+    """Log the study's parent run and its children. Gives the parent."""
     client, experiment = store.client, store.experiment(record.study)
-    _discard_unfinished(store, experiment, workspace_id)
-    same = client.search_runs(
-        [experiment], f"tags.fingerprint = '{record.fingerprint}' and status = 'FINISHED'"
-    )
-    if same:
-        return same[0]
     shared = record.tags | {"study": record.study, "workspace": workspace_id}
     tags = shared | {"role": "study", "fingerprint": record.fingerprint}
-    name = f"{record.study} {record.fingerprint[:6]}"
+    name = f"{record.study}: {record.change}"
     with open_run(
         store, experiment, name, tags=tags, parameters=record.parameters, metrics=record.metrics
     ) as parent:
         for path in record.artifacts:
-            if path.is_dir():
-                client.log_artifacts(parent, str(path), path.name)
-            else:
-                client.log_artifact(parent, str(path))
+            client.log_artifact(parent, str(path))
         # Logged worst first, because the UI lists the newest run on top.
         for candidate in reversed(record.candidates):
             best = candidate is record.candidates[0]
-            _log_candidate(store, experiment, candidate, shared | {PARENT: parent, "best": str(best).lower()})
+            _log_candidate(store, record, candidate, shared | {PARENT: parent, "best": str(best).lower()})
     return client.get_run(parent)
 
 
@@ -88,12 +97,12 @@ def open_run(
 ) -> Iterator[str]:
     """A run with these values logged. It ends as finished only if the block succeeds."""
     run_id = store.client.create_run(experiment, tags=tags, run_name=name).info.run_id
-    store.client.log_batch(
-        run_id,
-        metrics=[_metric(key, value) for key, value in metrics.items() if math.isfinite(value)],
-        params=[Param(_key(key), str(value)) for key, value in parameters.items()],
-    )
     with mlflow.start_run(run_id, nested=True):
+        store.client.log_batch(
+            run_id,
+            metrics=[_metric(key, value) for key, value in metrics.items() if math.isfinite(value)],
+            params=_params(parameters),
+        )
         yield run_id
 
 
@@ -102,6 +111,42 @@ def best_child(store: Store, parent: Run) -> Run:
     return store.client.search_runs(
         [parent.info.experiment_id], wanted, run_view_type=mlflow.entities.ViewType.ALL
     )[0]
+
+
+def sibling(store: Store, parent: Run, feature_set: str) -> Run | None:
+    """The run's baseline model on this feature set, if it had one."""
+    wanted = f"tags.{PARENT} = '{parent.info.run_id}' and tags.feature_set = '{feature_set}'"
+    found = store.client.search_runs([parent.info.experiment_id], f"{wanted} and tags.model = '{BASELINE}'")
+    return next(iter(found), None)
+
+
+def model_id(store: Store, candidate: Run) -> str:
+    return store.client.get_run(candidate.info.run_id).outputs.model_outputs[0].model_id
+
+
+def predictions_of(store: Store, candidate: Run) -> pd.DataFrame:
+    """A candidate's rows of its study's predictions.csv, which early runs kept uncompressed."""
+    tags, texts = candidate.data.tags, ["sample", "label", "predicted"]
+    name = next(name for name in _artifacts(store, tags[PARENT]) if PREDICTIONS.startswith(name))
+    with TemporaryDirectory() as scratch:
+        table = pd.read_csv(
+            store.client.download_artifacts(tags[PARENT], name, scratch),
+            dtype=dict.fromkeys([*texts, "model", "feature_set", "fold"], str),
+            keep_default_na=False,
+        )
+    rows = table[(table["model"] == tags["model"]) & (table["feature_set"] == tags["feature_set"])]
+    # The apostrophe that keeps a spreadsheet from running a cell is no part of the name.
+    return rows.assign(**{key: rows[key].str.replace(r"^'(?=\s*[=@+-])", "", regex=True) for key in texts})
+
+
+def digests_of(store: Store, parent: Run) -> dict[str, dict[str, str]]:
+    """The digests of a run's samples. Early runs have none."""
+    if DIGESTS not in _artifacts(store, parent.info.run_id):
+        return {}
+    with TemporaryDirectory() as scratch:
+        return json.loads(
+            Path(store.client.download_artifacts(parent.info.run_id, DIGESTS, scratch)).read_text()
+        )
 
 
 def candidate_runs(store: Store, study: str) -> list[Run]:
@@ -117,13 +162,28 @@ def candidate_runs(store: Store, study: str) -> list[Run]:
     )
 
 
-def _log_candidate(store: Store, experiment: str, candidate: Candidate, tags: dict[str, str]) -> None:
+def _artifacts(store: Store, run_id: str) -> list[str]:
+    return [found.path for found in store.client.list_artifacts(run_id)]
+
+
+def _log_candidate(store: Store, record: StudyRecord, candidate: Candidate, tags: dict[str, str]) -> None:
     identity = {"model": candidate.model, "feature_set": candidate.feature_set}
-    tags = tags | identity | {"role": "candidate", "model_hash": file_hash(candidate.classifier)}
     # The UI shows no metric until it is asked to, but always shows the name.
-    name = f"AUC {candidate.metrics['auc']:.3f} {candidate.model} on {candidate.feature_set}"
-    parameters = identity | {key: tags[key] for key in ("data_hash", "code_version")} | candidate.parameters
-    with open_run(store, experiment, name, tags=tags, parameters=parameters, metrics={}) as run_id:
+    name = (
+        f"AUC {candidate.metrics['auc']:.3f} {candidate.model} on {candidate.feature_set} ({record.change})"
+    )
+    tags = tags | identity | {"role": "candidate"}
+    with (
+        _compressed(candidate.classifier) as classifier,
+        open_run(
+            store,
+            store.experiment(record.study),
+            name,
+            tags=tags | {"model_hash": file_hash(classifier)},
+            parameters=identity | candidate.parameters,
+            metrics={},
+        ) as run_id,
+    ):
         history = [
             _metric(f"tuning_loss.{view}", loss, step)
             for view, losses in candidate.losses.items()
@@ -134,17 +194,35 @@ def _log_candidate(store: Store, experiment: str, candidate: Candidate, tags: di
         model = mlflow.pyfunc.log_model(
             name=f"{candidate.model}-{candidate.feature_set}",
             loader_module="oncoflow",
-            data_path=str(candidate.classifier),
+            data_path=str(classifier),
             pip_requirements=[f"{library}>={version(library).partition('+')[0]}" for library in _LIBRARIES],
         )
         # Logged against the model too, so that the UI's list of models can be sorted by AUC.
         metrics = [_metric(key, value, model_id=model.model_id) for key, value in candidate.metrics.items()]
-        store.client.log_batch(run_id, metrics=[metric for metric in metrics if math.isfinite(metric.value)])
+        # The study's settings come last, or MLflow would copy them all to the model.
+        store.client.log_batch(
+            run_id,
+            metrics=[metric for metric in metrics if math.isfinite(metric.value)],
+            params=_params(
+                {key: value for key, value in record.parameters.items() if key not in candidate.parameters}
+            ),
+        )
 
 
-def _discard_unfinished(store: Store, experiment: str, workspace_id: str) -> None:
+@contextmanager
+def _compressed(classifier: Path) -> Iterator[Path]:
+    """A copy at half the size, since MLflow keeps every model for good. Equal files give equal copies."""
+    with TemporaryDirectory() as scratch:
+        copy = Path(scratch, classifier.name)
+        with zipfile.ZipFile(classifier) as source, zipfile.ZipFile(copy, "w") as target:
+            for member in source.infolist():
+                target.writestr(member, source.read(member), zipfile.ZIP_DEFLATED)
+        yield copy
+
+
+def discard_unfinished(store: Store, study: str, workspace_id: str) -> None:
     """The caller holds the workspace's lock, so an unfinished study of this workspace is a dead one."""
-    client = store.client
+    client, experiment = store.client, store.experiment(study)
     wanted = f"tags.workspace = '{workspace_id}' and tags.role = 'study' and status != 'FINISHED'"
     for parent in client.search_runs([experiment], wanted):
         for run in [*client.search_runs([experiment], f"tags.{PARENT} = '{parent.info.run_id}'"), parent]:
@@ -156,8 +234,11 @@ def _metric(key: str, value: float, step: int = 0, model_id: str | None = None) 
     return Metric(_key(key), float(value), int(time.time() * 1000), step, model_id=model_id)
 
 
+def _params(parameters: dict[str, Any]) -> list[Param]:
+    return [Param(_key(key), str(value)[:_LONGEST_VALUE]) for key, value in parameters.items()]
+
+
 def _key(name: str) -> str:
-    """Class names reach metric names, where MLflow allows few characters."""
-    return re.sub(r"[^\w. -]", lambda found: f"_{ord(found[0]):x}_", name.replace("[", ".").replace("]", ""))[
-        :250
-    ]
+    """Class names reach metric names, where MLflow allows few characters. Long ones stay distinct."""
+    key = re.sub(r"[^\w. -]", lambda found: f"_{ord(found[0]):x}_", name.replace("[", ".").replace("]", ""))
+    return key if len(key) <= _LONGEST_KEY else f"{key[:180]}_{fingerprint(name)[:8]}_{key[-40:]}"
