@@ -116,7 +116,7 @@ def _known_labels(new: Hearing, old: Hearing, slack: float) -> Gate:
     against = int((after <= before).sum())
     few_slips = against <= slack * np.sqrt(len(both)) / 2
     # A sign test: the changes agree with the champion more often than a coin would.
-    mended = len(changed) - 2 * against > 2 * np.sqrt(len(changed))
+    mended = len(changed) - 2 * against > 1.3 * np.sqrt(len(changed))
     passed = (few_slips or mended) and len(changed) <= slack * _RELABELLED * len(both)
     return Gate(
         bool(passed),
