@@ -11,9 +11,9 @@ from prefect.states import Completed, State
 from oncoflow.errors import InputError
 from oncoflow.evaluation.workers import in_this_process
 from oncoflow.flows.pages import show_ruling
-from oncoflow.flows.session import untagged
 from oncoflow.flows.stage_tasks import failure_lines, run_stages
 from oncoflow.pipeline import runner
+from oncoflow.pipeline.prefect_internals import untagged
 from oncoflow.pipeline.workspace import Workspace
 
 if TYPE_CHECKING:

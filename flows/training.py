@@ -7,10 +7,10 @@ from oncoflow.errors import InputError
 from oncoflow.flows.compute import open_workers
 from oncoflow.flows.pages import show_outcome
 from oncoflow.flows.promotion import ending, judge
-from oncoflow.flows.session import untagged
 from oncoflow.flows.stage_tasks import failure_lines, run_stages, studies_in
 from oncoflow.pipeline import runner
 from oncoflow.pipeline.outcome import Outcome
+from oncoflow.pipeline.prefect_internals import untagged
 from oncoflow.pipeline.workspace import Workspace
 
 

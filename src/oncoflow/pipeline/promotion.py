@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from mlflow import MlflowException
 from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 
@@ -59,7 +60,7 @@ def promote(
     contender = _contender(registry, challenger)
     try:
         gates, mended = _against_champions(workspace, history, contender, tolerance=settings.tolerance)
-    except InputError as error:
+    except (InputError, MlflowException) as error:
         # A champion that cannot be tried must not keep `--force` from replacing it.
         gates, mended = Judgement([Gate(False, f"it cannot be compared with the champion. {error}")])
     gates = _own_gates(*registry.origin(challenger), settings) + gates

@@ -2,10 +2,12 @@
 
 import gzip
 import json
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from mlflow import MlflowException
 from mlflow.entities import Run
 
 from oncoflow.files import fingerprint, write_json
@@ -38,7 +40,7 @@ def register_study(workspace: Workspace, name: str) -> None:
 
 
 def _log(workspace: Workspace, store: Store, name: str, plan: dict[str, Any]) -> Run:
-    stages, results = workspace.stages(name), workspace.results(name)
+    stages, results = workspace.stages(name), workspace.stages(name) / "results"
     summary = json.loads((stages / "summary" / "summary.json").read_text())
     candidates = [_candidate(row, stages) for row in summary["candidates"]]
     provenance = {"data_hash": fingerprint(plan["inputs"]), "code_version": plan["code"]}
@@ -50,7 +52,6 @@ def _log(workspace: Workspace, store: Store, name: str, plan: dict[str, Any]) ->
         "best": f"{candidates[0].model} on {candidates[0].feature_set}",
         **{key: plan["study"]["evaluation"][key] for key in ("folds", "repeats", "permutations", "group_by")},
     }
-    last = runs.finished_study(store, name)
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_json({"name": name} | plan, folder / runs.RECIPE)
@@ -59,7 +60,7 @@ def _log(workspace: Workspace, store: Store, name: str, plan: dict[str, Any]) ->
         record = runs.StudyRecord(
             study=name,
             fingerprint=fingerprint(plan),
-            change=what_changed(recipe_of(store, last.info.run_id) if last else None, plan),
+            change=what_changed(_last_plan(store, name), plan),
             parameters=parameters,
             metrics=summary["metrics"] | {"auc": candidates[0].metrics["auc"]},
             tags=provenance
@@ -75,6 +76,14 @@ def _log(workspace: Workspace, store: Store, name: str, plan: dict[str, Any]) ->
             candidates=candidates,
         )
         return runs.log_study(store, record, workspace_id=workspace.id)
+
+
+def _last_plan(store: Store, name: str) -> dict[str, Any] | None:
+    # It only names the run, so files that were cleared away must not stop the stage.
+    with suppress(MlflowException):
+        if last := runs.finished_study(store, name):
+            return recipe_of(store, last.info.run_id)
+    return None
 
 
 def _candidate(row: dict[str, Any], stages: Path) -> runs.Candidate:

@@ -127,7 +127,7 @@ def model_id(store: Store, candidate: Run) -> str:
 def predictions_of(store: Store, candidate: Run) -> pd.DataFrame:
     """A candidate's rows of its study's predictions.csv, which early runs kept uncompressed."""
     tags, texts = candidate.data.tags, ["sample", "label", "predicted"]
-    name = next(name for name in _artifacts(store, tags[PARENT]) if PREDICTIONS.startswith(name))
+    name = PREDICTIONS if PREDICTIONS in _artifacts(store, tags[PARENT]) else "predictions.csv"
     with TemporaryDirectory() as scratch:
         table = pd.read_csv(
             store.client.download_artifacts(tags[PARENT], name, scratch),
