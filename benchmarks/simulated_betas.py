@@ -40,9 +40,38 @@ def independent_probes(
     centres = (means + responds * shifts).clip(0.03, 0.97)
     precisions = np.maximum((precision + 1) / np.repeat(spreads, sizes)[:, None] ** 2 - 1, 1)
     betas = rng.beta(centres * precisions, (1 - centres) * precisions)
-    replaced = rng.random(betas.shape) < outliers
+    return Simulated(_contaminated(betas, outliers, rng), is_case, shifted)
+
+
+def logit_normal_probes(
+    rng: np.random.Generator,
+    sizes: tuple[int, int],
+    *,
+    probes: int = 8000,
+    spreads: tuple[float, float] = (1, 1),
+    outliers: float = 0,
+    level_sd: float = 0,
+    alike: bool = True,
+) -> Simulated:
+    """Probes whose logits are normal, with means about 0 (a beta of 0.5) and standard deviations about 0.35.
+
+    A tenth are shifted either way in cases, by 1.5 to 3.5 typical standard errors. A wider group keeps
+    its mean logit. Unless the groups are `alike`, a probe's spread in one says nothing of it in the other.
+    """
+    sds = 0.35 * np.c_[list(spreads)] * rng.lognormal(0, 0.4, (1 if alike else 2, probes))
+    shifted = rng.random(probes) < 0.1
+    error = 0.35 * np.sqrt(np.sum(np.square(spreads) / sizes))
+    shifts = shifted * error * rng.uniform(1.5, 3.5, probes) * rng.choice([-1, 1], probes)
+    is_case = np.arange(sum(sizes)) < sizes[0]
+    noise = rng.normal(0, np.repeat(sds, sizes, axis=0))
+    betas = expit(rng.normal(0, level_sd, probes) + np.outer(is_case, shifts) + noise)
+    return Simulated(_contaminated(betas, outliers, rng), is_case, shifted)
+
+
+def _contaminated(betas: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    replaced = rng.random(betas.shape) < share
     betas[replaced] = rng.random(replaced.sum())
-    return Simulated(betas, is_case, shifted)
+    return betas
 
 
 def neighbouring_probes(

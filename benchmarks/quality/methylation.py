@@ -9,20 +9,22 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 from scipy import stats
+from scipy.special import logit
 
 from benchmarks.harness import real_data
 from benchmarks.limma import limma
-from benchmarks.simulated_betas import Simulated, independent_probes, neighbouring_probes
+from benchmarks.simulated_betas import Simulated, independent_probes, logit_normal_probes, neighbouring_probes
 from oncoflow import differential_expression, differential_methylation, methylated_regions
-from oncoflow.assays.methylation import locus_test, outliers, statistic
+from oncoflow.assays.methylation import locus_test, outliers
 from oncoflow.assays.methylation.features import MethylationFeatures
+from oncoflow.assays.methylation.means import BETAS, M_VALUES
 from oncoflow.assays.univariate import q_values
 from oncoflow.cohort import Design
 
 LEVEL = 0.05
 REPEATS = 5
 SPLITS = 30
-SHUFFLES = 60
+SHUFFLES = 30
 SETTINGS = {
     "8 + 8": {"sizes": (8, 8)},
     "8 + 8, 10% outliers": {"sizes": (8, 8), "outliers": 0.1},
@@ -39,6 +41,15 @@ SETTINGS = {
         "affected": 1 / 3,
         "outliers": 0.05,
     },
+}
+LOGIT_NORMAL_SETTINGS = {
+    "100 + 10 wide": {"sizes": (100, 10), "spreads": (1, 3)},
+    "100 + 10 very wide": {"sizes": (100, 10), "spreads": (2, 6)},
+    "100 + 10 wide, unrelated spreads": {"sizes": (100, 10), "spreads": (1, 3), "alike": False},
+    "100 wide + 10": {"sizes": (100, 10), "spreads": (3, 1)},
+    "100 + 10 wide, any level": {"sizes": (100, 10), "spreads": (1, 3), "level_sd": 2},
+    "60 wide + 60, any level": {"sizes": (60, 60), "spreads": (3, 1), "level_sd": 2},
+    "15 + 15, any level": {"sizes": (15, 15), "level_sd": 2},
 }
 COHORTS = ["brca_27k_chr17", "lihc_450k_chr3", "lusc_htseq_450k", "brca_450k_chr19", "coad_450k_chr21"]
 COHORTS += ["gbm_lgg_450k_chr9"]
@@ -60,16 +71,31 @@ def ours(cohorts: list[Simulated]) -> str:
 
 def simulations(rng: np.random.Generator) -> Rows:
     """Simulated: recall at q < 0.05, and the false discovery rate in brackets."""
-    for name, setting in SETTINGS.items():
-        cohorts = [independent_probes(rng, **setting) for _ in range(REPEATS)]
-        groups = [(betas[is_case], betas[~is_case]) for betas, is_case, _ in cohorts]
-        peers = {
-            "limma": [found.table["q_value"] for found in limma("betas", [cohort[:2] for cohort in cohorts])],
-            "Welch": [q_values(stats.ttest_ind(*pair, equal_var=False).pvalue) for pair in groups],
-            "Wilcoxon": [q_values(stats.mannwhitneyu(*pair, method="asymptotic").pvalue) for pair in groups],
-        }
-        figures = {peer: recall_and_fdr(q_tables, cohorts) for peer, q_tables in peers.items()}
-        yield {"Cases + controls": name, "oncoflow": ours(cohorts), **figures}
+    settings = [
+        ("Beta", independent_probes, SETTINGS),
+        ("Logit-normal", logit_normal_probes, LOGIT_NORMAL_SETTINGS),
+    ]
+    for family, simulate, named in settings:
+        for name, setting in named.items():
+            cohorts = [simulate(rng, **setting) for _ in range(REPEATS)]
+            yield {
+                "Distribution": family,
+                "Cases + controls": name,
+                "oncoflow": ours(cohorts),
+                **peers(cohorts),
+            }
+
+
+def peers(cohorts: list[Simulated]) -> dict[str, str]:
+    groups = [(betas[is_case], betas[~is_case]) for betas, is_case, _ in cohorts]
+    in_m = [[logit(side.clip(0.001, 0.999)) for side in pair] for pair in groups]
+    q_tables = {
+        "limma": [found.table["q_value"] for found in limma("betas", [cohort[:2] for cohort in cohorts])],
+        "Welch, M-values": [q_values(stats.ttest_ind(*pair, equal_var=False).pvalue) for pair in in_m],
+        "Welch, betas": [q_values(stats.ttest_ind(*pair, equal_var=False).pvalue) for pair in groups],
+        "Wilcoxon": [q_values(stats.mannwhitneyu(*pair, method="asymptotic").pvalue) for pair in groups],
+    }
+    return {peer: recall_and_fdr(tables, cohorts) for peer, tables in q_tables.items()}
 
 
 def terms(rng: np.random.Generator) -> Rows:
@@ -83,10 +109,11 @@ def terms(rng: np.random.Generator) -> Rows:
         "No sine": patch.multiple(
             outliers, direction=cosine, beta_at=lambda x: 1 - (1 - x.clip(-1, 1)) ** 2 / 4
         ),
-        "No skewness in the window": patch.object(outliers, "_lean", lambda group: 0 * group.median),
+        "No skewness in the window": patch.object(outliers, "_skew", lambda group: 0 * group.median),
         "No skewness in the statistic": patch.object(
-            statistic, "_straightened", lambda means: (means, means**0)
+            locus_test, "BETAS", BETAS._replace(variance_at=np.ones_like)
         ),
+        "Always M-values": patch.object(locus_test, "BETAS", M_VALUES._replace(name="beta")),
     }
     for name, setting in SETTINGS.items():
         if "outliers" in name or "skewed" in name:

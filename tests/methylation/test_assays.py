@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -92,6 +93,23 @@ def test_no_signal_falls_back_and_no_run_gives_no_column(dna, tmp_path):
     assert [features(fitted, dna.layer.values, view).shape[1] for view in VIEWS] == [20, 0]
 
 
+@pytest.mark.parametrize("places", [{"pos": lambda probes: 10_000 * np.arange(len(probes))}, {"pos": np.nan}])
+@pytest.mark.parametrize("views", [VIEWS, ("regions",)])
+def test_an_annotation_without_regions_still_transforms_and_draws(dna, places, views, tmp_path):
+    layer = replace(dna.layer, annotation=dna.layer.annotation.assign(**places))
+    save(MethylationFeatures(views).fit(layer.values, dna.design, layer.annotation), tmp_path / "features")
+    fitted, assay = load(tmp_path / "features"), assay_of("methylation")
+    assert features(fitted, layer.values, "regions").shape == (len(layer.values), 0)
+    assert fitted.problems(fitted.conform(layer.values)).eq("").all()
+    found = replace(dna, layer=layer, featurizer=fitted, markers=fitted.markers_)
+    tables = assay.tables(found)
+    assert tables["regions.csv"].empty
+    assert tables["regions.bed"].empty
+    drawn = [panel.name for panel in assay.panels(found, tables)]
+    assert "volcano" in drawn
+    assert not any("regions" in name for name in drawn)
+
+
 @pytest.mark.parametrize("sizes", [(2, 2, 0), (2, 1, 5), (5, 0, 0)])
 def test_a_fold_may_have_tiny_or_absent_classes(dna, sizes):
     values = dna.layer.values.iloc[: sum(sizes), :600]
@@ -108,6 +126,7 @@ def test_tables_agree_with_markers_and_bed_counts_from_zero(dna):
     loci, markers = tables["differential_loci.csv"].set_index("probe"), dna.markers.query("view == 'loci'")
     np.testing.assert_allclose(loci.loc[markers["marker"], "q_value"], markers["q_value"])
     assert loci.query("chr == 'chrX'")["left_out"].eq("sex chromosome").all()
+    assert set(loci["tested_on"]) in ({"m"}, {"beta"})
     regions = tables["regions.csv"].query("q_value < 0.05").sort_values(["chr", "start"])
     assert len(regions)
     np.testing.assert_array_equal(tables["regions.bed"][["start", "end"]], regions[["start", "end"]] - [1, 0])

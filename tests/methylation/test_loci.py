@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from scipy.special import expit
+from scipy.special import expit, logit
 
-from benchmarks.simulated_betas import independent_probes
+from benchmarks.simulated_betas import independent_probes, logit_normal_probes
 from oncoflow import InputError, differential_methylation
 from oncoflow.assays.methylation.cosine import beta_at, direction
 from oncoflow.assays.univariate import q_values
@@ -45,6 +45,51 @@ def test_power_and_false_discoveries(setting, times_welch):
     betas, is_case, shifted = independent_probes(np.random.default_rng(1), **setting)
     recall, fdr = recall_and_fdr(differential_methylation(betas, is_case)["q_value"], shifted)
     assert recall >= times_welch * recall_and_fdr(welch(betas, is_case), shifted)[0]
+    assert fdr < 0.07
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"sizes": (100, 10), "spreads": (1, 3)},
+        {"sizes": (10, 100), "spreads": (3, 1), "level_sd": 2},
+        {"sizes": (40, 40), "spreads": (3, 1), "level_sd": 2},
+    ],
+)
+def test_logit_normal_groups_of_unequal_spread_lose_nothing_to_welch_on_m_values(setting):
+    betas, is_case, shifted = logit_normal_probes(np.random.default_rng(1), **setting)
+    table = differential_methylation(betas, is_case)
+    recall, fdr = recall_and_fdr(table["q_value"], shifted)
+    assert recall >= recall_and_fdr(welch(logit(betas), is_case), shifted)[0] > 0.05
+    assert fdr < 0.07
+    assert set(table.attrs["scales"].values()) == {"m"}
+    assert (np.sign(table["score"]) == np.sign(logit(betas).T @ (is_case - is_case.mean())))[
+        table["q_value"] < 0.05
+    ].all()
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"sizes": (100, 10), "spreads": (1, 3)},
+        {"sizes": (10, 10), "spreads": (3, 1)},
+        {"sizes": (100, 10), "spreads": (3, 1), "outliers": 0.1},
+    ],
+)
+def test_skewed_groups_that_differ_in_spread_alone_are_not_called(setting):
+    betas, is_case, shifted = independent_probes(np.random.default_rng(1), **setting)
+    table = differential_methylation(betas[:, ~shifted], is_case)
+    assert set(table.attrs["scales"].values()) == {"beta"}
+    assert (table["p_value"] < 0.002).mean() < 0.003
+    assert table["q_value"].min() > 0.05 > welch(betas[:, ~shifted], is_case).min()
+
+
+def test_betas_from_few_reads_are_tested_as_betas():
+    rng = np.random.default_rng(1)
+    betas, is_case, shifted = independent_probes(rng, (25, 25), probes=4000)
+    betas = rng.binomial(20, betas) / 20
+    recall, fdr = recall_and_fdr(differential_methylation(betas, is_case)["q_value"], shifted)
+    assert recall > 0.95 * recall_and_fdr(welch(betas, is_case), shifted)[0]
     assert fdr < 0.07
 
 

@@ -29,7 +29,9 @@ def _featurizer(options: Options, views: Sequence[str], seed: int) -> Methylatio
 
 def _tables(findings: LayerFindings) -> dict[str, pd.DataFrame]:
     search = findings.featurizer.search(findings.layer.values, findings.design, findings.layer.annotation)
-    loci = search.loci.drop(columns=WORKING_COLUMNS).assign(left_out=search.left_out)
+    loci, scales = search.loci.drop(columns=WORKING_COLUMNS), search.loci.attrs["scales"]
+    tested_on = loci["contrast"].map(scales) if len(scales) > 1 else "".join(scales.values())
+    loci = loci.assign(left_out=search.left_out, tested_on=tested_on)
     if findings.options.annotation:
         places = search.annotation[["chr", "pos", "gene"]].astype({"pos": "Int64"})
         loci = pd.concat([places, loci], axis=1)
@@ -80,12 +82,13 @@ def _panels(findings: LayerFindings, tables: dict[str, pd.DataFrame]) -> list[Pa
 def _methods(options: Options) -> str:
     sentences = [
         "Each probe was scored by the sine minus cosine of each class's mean beta, outliers aside, and "
-        "tested by a moderated Welch statistic against permutations pooled over probes of like skewness."
+        "tested by a moderated Welch statistic, calibrated by permutations pooled over probes. The test was "
+        "of mean M-values, or of mean betas if unchanged probes agreed better in those or many betas were 0 or 1."
     ]
     if options.annotation:
         sentences.append(
             f"Runs of at least {options.min_probes} concordant probes, at most {options.max_gap} bases "
-            "apart, were tested on their mean beta, against the same search on shuffled labels."
+            "apart, were tested on their mean, against the same search on shuffled labels."
         )
         if not options.keep_sex_chromosomes:
             sentences.append("Probes on the sex chromosomes were left out.")

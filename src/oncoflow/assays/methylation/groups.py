@@ -54,12 +54,16 @@ class TwoGroups:
     def split(self, betas: np.ndarray) -> list[np.ndarray]:
         return [betas[side] for side in self.sides]
 
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """A row of totals for the cases, and one for the controls."""
+        return np.array([side.sum(axis=0, dtype=np.float32) for side in self.split(values)], dtype=float)
+
     def covariate_part(self, values: np.ndarray, kept: np.ndarray) -> np.ndarray:
         """What the covariates explain of the kept values, in a model that has the two groups too."""
-        means = [values[side].sum(axis=0) / np.maximum(kept[side].sum(axis=0), 1) for side in self.sides]
+        means = self.sums(values * kept) / np.maximum(self.sums(kept), 1)
         rows, probes = np.nonzero(~kept)
-        filled = values.copy()
-        filled[rows, probes] = np.array(means)[np.where(self.is_case[rows], 0, 1), probes]
+        filled = values.astype(float)
+        filled[rows, probes] = means[np.where(self.is_case[rows], 0, 1), probes]
         # Refilling the gaps with the fit converges on least squares without them.
         for _ in range(_FILL_ROUNDS if len(rows) else 0):
             coefficients = self._solver @ filled

@@ -17,9 +17,11 @@ from oncoflow.assays.methylation.locus_test import (
     LocusTest,
     blocks_of,
 )
-from oncoflow.assays.methylation.null import permutation_p_values, shuffled_copies
+from oncoflow.assays.methylation.null import calibrated_p_values, shuffled_copies
 from oncoflow.assays.methylation.scale import scale_problems
 from oncoflow.errors import InputError, some
+
+_CHANGED_Z = 3
 
 
 def differential_methylation(
@@ -27,8 +29,9 @@ def differential_methylation(
 ) -> pd.DataFrame:
     """Test each probe for a difference in mean methylation, outliers aside.
 
-    Each group has its own variance, drawn toward that of probes of like methylation, and p values are
-    checked against permutations pooled over probes. docs/methylation.md gives the method in full.
+    The means are of M-values, or of betas where the unchanged probes agree in those and not in M-values.
+    Each group has its own moderated variance, and p values are checked against permutations pooled over
+    probes. docs/methylation.md gives the method in full.
 
     Parameters
     ----------
@@ -49,7 +52,8 @@ def differential_methylation(
     `score, delta_beta, p_value, q_value` for each probe, and with more than two classes `contrast`, the
     class that differs most. The score runs from -1 to 1, and is positive where cases are more methylated.
     `delta_beta` is the difference of the means, outliers included. A probe that has fewer than two
-    values in a group is not tested, and gives NaN.
+    values in a group is not tested, and gives NaN. `attrs["scales"]` says for each contrasted class
+    whether its means were of 'm' or of 'beta'.
     """
     values, comparison = checked_input(betas, is_case, patients, covariates)
     table = locus_table(compare_loci(values, comparison, seed), values.columns)
@@ -93,12 +97,17 @@ def compare_loci(
         groups = TwoGroups(comparison, code)
         test = LocusTest(groups, groups.arranged(reference))
         loci = test.apply(map(groups.arranged, blocks_of(betas)))
-        null = test.repeated_on(shuffled_copies(groups, test.reference, seed)[0])
-        loci["p_value"] = permutation_p_values(loci, null)
-        loci.loc[~allowed | loci["p_value"].isna(), ["score", "delta_beta", "normal", "p_value"]] = np.nan
+        # Shuffling probes that truly differ would widen the null.
+        z = test.apply([test.reference])["z"].to_numpy()
+        unchanged = test.reference[:, ~(z > max(_CHANGED_Z, z.min()))]
+        null = test.repeated_on(shuffled_copies(groups, unchanged, seed)[0])
+        loci["p_value"] = calibrated_p_values(loci["z"].to_numpy(), null["z"].to_numpy())
+        loci.loc[~allowed | loci["p_value"].isna(), ["score", "delta_beta", "z", "p_value"]] = np.nan
         contrasts.append(Contrast(name, test, loci))
     return contrasts
 
 
 def locus_table(contrasts: list[Contrast], probes: pd.Index) -> pd.DataFrame:
-    return strongest_contrasts({contrast.name: contrast.loci for contrast in contrasts}, COLUMNS, probes)
+    table = strongest_contrasts({contrast.name: contrast.loci for contrast in contrasts}, COLUMNS, probes)
+    table.attrs["scales"] = {contrast.name: contrast.test.scale.name for contrast in contrasts}
+    return table

@@ -7,30 +7,23 @@ import pandas as pd
 
 from oncoflow.assays.methylation.cosine import direction
 from oncoflow.assays.methylation.groups import TwoGroups
+from oncoflow.assays.methylation.means import BETAS, M_VALUES, Scale, agree_better_in_betas
 from oncoflow.assays.methylation.outliers import OutlierRule
-from oncoflow.assays.methylation.statistic import (
-    Moments,
-    difference_and_spreads,
-    normal_scores,
-    spread_priors,
-)
+from oncoflow.assays.methylation.statistic import Difference, ModeratedWelch
 
 REFERENCE_SIZE = 8000
-# Beside `score` and `delta_beta`: the mean and the bounds of the betas kept, the share measured, the
-# statistic as a normal deviate, and the size of the pooled skewness.
-WORKING_COLUMNS = ["mean_beta", "low", "high", "observed", "normal", "skewness"]
+# Beside `score` and `delta_beta`: the mean and the bounds of the betas kept, the share measured, and the
+# size of the statistic as a normal deviate.
+WORKING_COLUMNS = ["mean_beta", "low", "high", "observed", "z"]
 COLUMNS = ["score", "delta_beta", *WORKING_COLUMNS]
 _FEWEST_TO_BORROW = 50
+_MOST_SATURATED = 0.01
 _BLOCK_VALUES = 400_000
 
 
-def block_width(samples: int) -> int:
-    """How many probes to take at once, so that the work stays in the processor's cache."""
-    return max(256, _BLOCK_VALUES // samples)
-
-
 def blocks_of(betas: np.ndarray) -> Iterator[np.ndarray]:
-    width = block_width(len(betas))
+    """So few probes at a time that the work stays in the processor's cache."""
+    width = max(256, _BLOCK_VALUES // len(betas))
     return (betas[:, start : start + width] for start in range(0, betas.shape[1], width))
 
 
@@ -40,10 +33,10 @@ def evenly(items: np.ndarray, most: int) -> np.ndarray:
 
 
 class LocusTest:
-    """Outlier rates and typical variances, from reference probes that were chosen blind to the labels.
+    """Outlier rates, the scale and typical variances, from probes that were chosen blind to the labels.
 
     All betas are in the groups' order of rows. A test that is `like` another, as one on shuffled
-    labels must be, trims as hard as that one does.
+    labels must be, trims as hard as that one does, and on its scale.
     """
 
     def __init__(self, groups: TwoGroups, reference: np.ndarray, like: "LocusTest | None" = None) -> None:
@@ -59,7 +52,16 @@ class LocusTest:
         self.rule: OutlierRule = OutlierRule(
             groups.split(reference), borrow=self.borrow, half_width=half_width
         )
-        self.priors = spread_priors(_Trimmed(reference, groups, self.rule).spreads, borrow=self.borrow)
+        betas, kept, _ = self._trimmed(reference)
+        scales = [like.scale] if like else [M_VALUES, BETAS]
+        differences = [Difference(betas, kept, groups, scale, self.rule.rates) for scale in scales]
+        tests = [ModeratedWelch(difference, borrow=self.borrow) for difference in differences]
+        z = np.array(list(map(ModeratedWelch.z_scores, tests, differences)))
+        # Betas of exactly 0 or 1, as shallow sequencing gives, have no M-value to speak of.
+        saturated = bool(np.mean((reference == 0) | (reference == 1)) > _MOST_SATURATED)
+        in_betas = not like and (saturated or agree_better_in_betas(z, differences[1].mean_beta))
+        self.scale: Scale = scales[in_betas]
+        self._welch = tests[in_betas]
 
     def apply(self, blocks: Iterable[np.ndarray]) -> pd.DataFrame:
         """`COLUMNS` for each probe of the blocks."""
@@ -70,43 +72,30 @@ class LocusTest:
         """The whole test, learning included, on probes whose rows have been shuffled."""
         return LocusTest(self.groups, evenly(shuffled, REFERENCE_SIZE), like=self).apply(blocks_of(shuffled))
 
-    def _results(self, betas: np.ndarray) -> np.ndarray:
-        block = _Trimmed(betas, self.groups, self.rule)
-        cases, controls = block.sides
-        score = (direction(cases.mean) - direction(controls.mean)) / 2
-        pooled = cases.pooled_with(controls)
-        normal = normal_scores(block.difference, block.spreads, self.priors)
-        # Rounded, so that a probe ties with its own shuffled copies.
-        skewness = np.abs(pooled.skewness()).round(4)
-        return np.array(
-            [score, block.delta, pooled.mean, block.low, block.high, block.observed, normal, skewness]
-        )
-
-
-class _Trimmed:
-    """The moments of a block of probes without its outliers, adjusted for covariates."""
-
-    def __init__(self, betas: np.ndarray, groups: TwoGroups, rule: OutlierRule) -> None:
-        self.low, self.high, counts = rule.windows(groups.split(betas))
-        kept = (betas >= self.low) & (betas <= self.high)
-        values = np.fmax(betas, 0, dtype=float)
-        totals = [side.sum(axis=0) for side in groups.split(values)]
-        self.delta = np.subtract(*(totals / np.maximum(counts, 1)))
-        self.observed = np.sum(counts, axis=0) / len(betas)
-        if groups.pairs is not None:
-            # A lone half of a pair would bring its patient's own level into the difference.
-            first, second = groups.pairs
-            kept[first] = kept[second] = kept[first] & kept[second]
-        values *= kept
+    def _results(self, block: np.ndarray) -> np.ndarray:
+        groups = self.groups
+        betas, kept, (low, high, counts) = self._trimmed(block)
+        difference = Difference(betas, kept, groups, self.scale, self.rule.rates)
+        delta = np.subtract(*groups.sums(betas) / np.maximum(counts, 1))
         if groups.covariates.size:
-            explained = groups.covariate_part(values, kept)
-            self.delta -= np.subtract(*(side.mean(axis=0) for side in groups.split(explained)))
-            values -= explained * kept
-        self.sides = [Moments.of(values[side], kept[side]) for side in groups.sides]
-        cross_products = None
-        if groups.pairs is not None:
-            residuals = [
-                values[rows] - side.mean for rows, side in zip(groups.pairs, self.sides, strict=True)
-            ]
-            cross_products = np.sum(residuals[0] * residuals[1] * kept[first], axis=0)
-        self.difference, self.spreads = difference_and_spreads(groups, self.sides, cross_products)
+            explained = groups.covariate_part(betas, kept)
+            delta -= np.subtract(*(side.mean(axis=0) for side in groups.split(explained)))
+            betas -= explained
+        score, tested = (
+            np.subtract(*direction(means)) / 2
+            for means in (groups.sums(betas * kept) / difference.counts, difference.group_betas)
+        )
+        # Mean betas and mean M-values can point opposite ways, and a call must have the sign that was tested.
+        score = np.where(score * tested < 0, tested, score)
+        observed, z = counts.sum(axis=0) / len(betas), np.abs(self._welch.z_scores(difference))
+        return np.array([score, delta, difference.mean_beta, low, high, observed, z])
+
+    def _trimmed(self, block: np.ndarray) -> tuple[np.ndarray, np.ndarray, tuple[np.ndarray, ...]]:
+        """The betas with 0 for a gap, which of them are kept, and the outlier rule's windows."""
+        low, high, counts = self.rule.windows(self.groups.split(block))
+        kept = (block >= low) & (block <= high)
+        if self.groups.pairs is not None:
+            # A lone half of a pair would bring its patient's own level into the difference.
+            first, second = self.groups.pairs
+            kept[first] = kept[second] = kept[first] & kept[second]
+        return np.fmax(block, 0), kept, (low, high, counts)

@@ -22,7 +22,7 @@ _SMALLEST_SD = 1e-3
 _FAR = 4.0
 _CONTAMINATION = (0.003, 0.025)
 _HALF_WIDTH = (6.5, 2.0)
-_CHANCE_LEAN = 2.0
+_CHANCE_SKEW = 2.0
 _SUBGROUP_CHANCE = 0.001
 _LEAST_RATE = 0.005
 
@@ -55,11 +55,11 @@ class _Quartiles:
         return _QUARTILE_EFFICIENCY * self.counts + 1
 
 
-def _lean(group: _Quartiles) -> np.ndarray:
+def _skew(group: _Quartiles) -> np.ndarray:
     """Quartile skewness times the spread, less the part that chance explains."""
-    lean = (group.upper + group.lower - 2 * group.median) / _QUARTILES_PER_SD
-    chance = _CHANCE_LEAN * np.sqrt(group.variance / np.maximum(group.counts, 1))
-    return np.sign(lean) * np.maximum(np.abs(lean) - chance, 0)
+    skew = (group.upper + group.lower - 2 * group.median) / _QUARTILES_PER_SD
+    chance = _CHANCE_SKEW * np.sqrt(group.variance / np.maximum(group.counts, 1))
+    return np.sign(skew) * np.maximum(np.abs(skew) - chance, 0)
 
 
 class OutlierRule:
@@ -72,32 +72,44 @@ class OutlierRule:
         self.priors = [
             _spread_prior(group) if borrow else VariancePrior.uninformative() for group in summaries
         ]
+        own = self._own_windows(summaries, _FAR)
+        self.rates = np.array([_share_outside(*parts) for parts in zip(groups, *own, strict=True)])
         if half_width is None:
-            contamination = _cleanest_rate(groups, *self._hull(summaries, _FAR))
+            contamination = _cleanest_rate(groups, *self._common_window(summaries, _FAR))
             half_width = float(np.interp(np.log(contamination + 1e-9), np.log(_CONTAMINATION), _HALF_WIDTH))
+            # Trimming cuts the tail of the wider group alone, and so shifts its mean against the other's.
+            spreads = [np.median(group.variance) ** 0.5 for group in summaries]
+            half_width = min(half_width * max(spreads) / min(spreads), _HALF_WIDTH[0])
         self.half_width = half_width
-        rate = max(_cleanest_rate(groups, *self._hull(summaries, self.half_width)), _LEAST_RATE)
+        rate = max(_cleanest_rate(groups, *self._common_window(summaries, self.half_width)), _LEAST_RATE)
         self.most_outliers = [max(int(binom.isf(_SUBGROUP_CHANCE, len(betas), rate)), 1) for betas in groups]
 
     def windows(self, groups: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The lowest and highest beta to keep at each probe, and each group's count of betas."""
         summaries = [_Quartiles(betas) for betas in groups]
-        low, high = self._hull(summaries, self.half_width)
+        low, high = self._common_window(summaries, self.half_width)
         for group, most in zip(summaries, self.most_outliers, strict=True):
             # More strays on one side than contamination explains are a subgroup, and that side stays open.
             low[group.ranked(np.array(most)) < low] = 0
             high[group.ranked(group.counts - 1 - most) > high] = 1
         return low, high, np.array([group.counts for group in summaries])
 
-    def _hull(self, summaries: Sequence[_Quartiles], half_width: float) -> tuple[np.ndarray, np.ndarray]:
+    def _common_window(
+        self, summaries: Sequence[_Quartiles], half_width: float
+    ) -> tuple[np.ndarray, np.ndarray]:
         """One window that spans both groups' own, so that trimming cannot set the groups apart."""
+        lows, highs = self._own_windows(summaries, half_width)
+        return np.fmin(*lows), np.fmax(*highs)
+
+    def _own_windows(self, summaries: Sequence[_Quartiles], half_width: float) -> np.ndarray:
+        """Each group's lowest betas, and each group's highest."""
         lows, highs = [], []
         for group, prior in zip(summaries, self.priors, strict=True):
             spread = np.sqrt(prior.moderate(group.variance, group.df, group.median))
-            lean = _lean(group)
-            lows.append(group.median - half_width * (spread - np.minimum(lean, 0)))
-            highs.append(group.median + half_width * (spread + np.maximum(lean, 0)))
-        return beta_at(np.fmin(*lows)).astype(np.float32), beta_at(np.fmax(*highs)).astype(np.float32)
+            skew = _skew(group)
+            lows.append(group.median - half_width * (spread - np.minimum(skew, 0)))
+            highs.append(group.median + half_width * (spread + np.maximum(skew, 0)))
+        return beta_at(np.array([lows, highs])).astype(np.float32)
 
 
 def _spread_prior(group: _Quartiles) -> VariancePrior:
@@ -107,4 +119,8 @@ def _spread_prior(group: _Quartiles) -> VariancePrior:
 
 
 def _cleanest_rate(groups: Sequence[np.ndarray], low: np.ndarray, high: np.ndarray) -> float:
-    return min(float(np.mean((betas < low) | (betas > high))) for betas in groups)
+    return min(_share_outside(betas, low, high) for betas in groups)
+
+
+def _share_outside(betas: np.ndarray, low: np.ndarray, high: np.ndarray) -> float:
+    return float(np.mean((betas < low) | (betas > high)))

@@ -26,7 +26,7 @@ def methylated_regions(
     min_probes: int = MIN_PROBES,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Find runs of neighbouring probes that differ in one direction, and test each run's mean beta.
+    """Find runs of neighbouring probes that differ in one direction, and test each run's mean.
 
     A run is tested sample by sample, so neighbours that move together count once. Its p value allows for
     the search, which is repeated on shuffled labels. docs/methylation.md gives the method in full.
@@ -71,14 +71,14 @@ def find_regions(
     """Every candidate region, best first. `first` is the place of its first probe on the track."""
     betas = values.to_numpy()
     runs = [tested_runs(betas, contrast, track, min_probes, seed) for contrast in contrasts]
-    regions = pd.concat([found for found in runs if len(found)] or [NO_RUNS]).dropna(subset="by_chance")
-    regions = regions.sort_values("by_chance", kind="stable")
-    by_chance = regions["by_chance"].to_numpy() * len(contrasts)
+    regions = pd.concat([found for found in runs if len(found)] or [NO_RUNS]).dropna(subset="e_value")
+    regions = regions.sort_values("e_value", kind="stable")
+    e_value = regions["e_value"].to_numpy() * len(contrasts)
     # Benjamini-Hochberg, counting a test for each region that the probes have room for.
-    p_values = np.minimum(by_chance / max(np.sum(np.bincount(track.stretches) // min_probes), 1), 1)
+    p_values = np.minimum(e_value / max(np.sum(np.bincount(track.stretches) // min_probes), 1), 1)
     # The first few calls rest on the thinnest part of the null, so they must clear a higher bar.
     ranks = np.arange(1, len(regions) + 1)
-    q_values = np.minimum.accumulate((by_chance / ranks * (1 + 1 / ranks))[::-1])[::-1]
+    q_values = np.minimum.accumulate((e_value / ranks * (1 + 1 / ranks))[::-1])[::-1]
     first, last = regions["first"].to_numpy(), (regions["first"] + regions["n_probes"] - 1).to_numpy()
     regions = regions.assign(
         chr=track.chromosomes[first],

@@ -8,14 +8,15 @@ import pandas as pd
 
 from oncoflow.assays.methylation.genome import Track, spans
 from oncoflow.assays.methylation.loci import Contrast
-from oncoflow.assays.methylation.locus_test import REFERENCE_SIZE, LocusTest, evenly
-from oncoflow.assays.methylation.null import chance_rates, permutation_p_values, shuffled_copies
+from oncoflow.assays.methylation.locus_test import REFERENCE_SIZE, LocusTest, blocks_of, evenly
+from oncoflow.assays.methylation.means import Scale
+from oncoflow.assays.methylation.null import calibrated_p_values, chance_rates, shuffled_copies
 
 NO_RUNS = pd.DataFrame(
-    {"first": 0, "n_probes": 0, "score": 0.0, "delta_beta": 0.0, "by_chance": 0.0, "contrast": ""}, index=[]
+    {"first": 0, "n_probes": 0, "score": 0.0, "delta_beta": 0.0, "e_value": 0.0, "contrast": ""}, index=[]
 )
 # A seed has a two-sided p value under 0.1.
-_SEED_DEVIATE = 1.645
+_SEED_Z = 1.645
 _RUNS_AT_ONCE = 512
 _PIECE = 200
 _BLIND_RUNS = 3000
@@ -25,13 +26,13 @@ _NULL_RUNS = 30_000
 def tested_runs(
     betas: np.ndarray, contrast: Contrast, track: Track, min_probes: int, seed: int
 ) -> pd.DataFrame:
-    """The columns of `NO_RUNS` for each candidate. `by_chance` is how many as strong chance would give."""
-    groups = contrast.test.groups
+    """The columns of `NO_RUNS` for each candidate. `e_value` is how many as strong chance would give."""
+    groups, scale = contrast.test.groups, contrast.test.scale
 
     def betas_at(places: np.ndarray) -> np.ndarray:
         return groups.arranged(betas[:, track.columns[places]])
 
-    real = _Strip(betas_at, contrast.loci.iloc[track.columns], track.stretches, min_probes)
+    real = _OrderedProbes(betas_at, contrast.loci.iloc[track.columns], track.stretches, min_probes, scale)
     firsts, lengths = real.candidates()
     if not len(firsts):
         return NO_RUNS
@@ -43,29 +44,34 @@ def tested_runs(
     opens = (np.diff(sampled[sources], prepend=-2) != 1) | (
         np.diff(track.stretches[sampled[sources]], prepend=-1) != 0
     )
-    null = _Strip(
+    null = _OrderedProbes(
         lambda places: shuffled.take(places, axis=1),
         contrast.test.repeated_on(shuffled),
         opens.cumsum() - 1,
         min_probes,
+        scale,
     )
 
     # Candidates are picked for looking different, so variances are learned from runs that are picked blind.
     test = LocusTest(groups, np.hstack(list(real.means(*real.blind(lengths, _BLIND_RUNS)))))
     blind = np.hstack(list(null.means(*null.blind(lengths, _NULL_RUNS))))
     null_test = LocusTest(groups, evenly(blind, _BLIND_RUNS), like=test)
-    blind_scores = null_test.apply(np.array_split(blind, -(-blind.shape[1] // _BLIND_RUNS), axis=1))
-    found = test.apply(real.means(firsts, lengths))
-    p_values = permutation_p_values(found, blind_scores)
-    null_p_values = permutation_p_values(null_test.apply(null.means(*null.candidates())), blind_scores)
-    by_chance = chance_rates(p_values, null_p_values, len(null.openings())) * len(real.openings())
+    blind_z = null_test.apply(blocks_of(blind))["z"].to_numpy()
+    found, null_found = (
+        test.apply(real.means(firsts, lengths)),
+        null_test.apply(null.means(*null.candidates())),
+    )
+    p_values, null_p_values = (
+        calibrated_p_values(runs["z"].to_numpy(), blind_z) for runs in (found, null_found)
+    )
+    e_value = chance_rates(p_values, null_p_values, len(null.possible_starts())) * len(real.possible_starts())
     places, starts = spans(firsts, lengths)
     deltas = real.loci["delta_beta"].iloc[places].groupby(np.repeat(starts, lengths)).mean()
     return found[["score"]].assign(
         first=firsts,
         n_probes=lengths,
         delta_beta=deltas.to_numpy(),
-        by_chance=by_chance,
+        e_value=e_value,
         contrast=contrast.name,
     )
 
@@ -80,29 +86,30 @@ def region_means(betas: np.ndarray, centres: np.ndarray, starts: np.ndarray) -> 
         shifts = np.add.reduceat(departures, starts, axis=1) / np.add.reduceat(
             seen, starts, axis=1, dtype=np.float32
         )
-    return np.clip(shifts + np.add.reduceat(centres, starts) / np.diff(starts, append=len(centres)), 0, 1)
+    return shifts + np.add.reduceat(centres, starts) / np.diff(starts, append=len(centres))
 
 
 @dataclass(frozen=True)
-class _Strip:
+class _OrderedProbes:
     """Probes in genome order, with their own tests. A run is given by its first place and its length."""
 
     betas_at: Callable[[np.ndarray], np.ndarray]
     loci: pd.DataFrame
     stretches: np.ndarray
     min_probes: int
+    scale: Scale
 
-    def room(self) -> np.ndarray:
+    def remaining(self) -> np.ndarray:
         """For each probe, how many probes its stretch has from it onward."""
         return np.cumsum(np.bincount(self.stretches))[self.stretches] - np.arange(len(self.stretches))
 
-    def openings(self) -> np.ndarray:
+    def possible_starts(self) -> np.ndarray:
         """The places at which a run could start."""
-        return np.flatnonzero(self.room() >= self.min_probes)
+        return np.flatnonzero(self.remaining() >= self.min_probes)
 
     def candidates(self) -> tuple[np.ndarray, np.ndarray]:
         """The runs of seeds of one sign. A single weak probe does not end a run."""
-        seeds = np.flatnonzero(self.loci["normal"].to_numpy() > _SEED_DEVIATE)
+        seeds = np.flatnonzero(self.loci["z"].to_numpy() > _SEED_Z)
         kinds = 2 * self.stretches[seeds] + (self.loci["score"].to_numpy()[seeds] > 0)
         opens = np.flatnonzero((np.diff(kinds, prepend=-1) != 0) | (np.diff(seeds, prepend=0) > 2))
         counts = np.diff(opens, append=len(seeds))
@@ -111,12 +118,12 @@ class _Strip:
 
     def blind(self, like_lengths: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
         """Evenly spread runs, of lengths like these up to a few times the least."""
-        firsts = evenly(self.openings(), most)
+        firsts = evenly(self.possible_starts(), most)
         typical = np.minimum(evenly(np.sort(like_lengths), 31), 4 * self.min_probes)
-        return firsts, np.minimum(np.resize(typical, len(firsts)), self.room()[firsts])
+        return firsts, np.minimum(np.resize(typical, len(firsts)), self.remaining()[firsts])
 
     def means(self, firsts: np.ndarray, lengths: np.ndarray) -> Iterator[np.ndarray]:
-        """Each sample's mean beta over each run, outliers aside, in blocks."""
+        """Each sample's mean over each run, outliers aside, taken on the scale and given as betas."""
         limits = self.loci[["low", "high", "mean_beta"]].to_numpy(dtype=np.float32)
         for start in range(0, len(firsts), _RUNS_AT_ONCE):
             places, starts = spans(
@@ -125,4 +132,5 @@ class _Strip:
             low, high, centres = limits[places].T.copy()
             members = self.betas_at(places)
             members[(members < low) | (members > high) | np.isnan(centres)] = np.nan
-            yield region_means(members, np.nan_to_num(centres), starts).astype(np.float32)
+            means = region_means(*map(self.scale.from_betas, (members, np.nan_to_num(centres))), starts)
+            yield self.scale.to_betas(means).astype(np.float32)

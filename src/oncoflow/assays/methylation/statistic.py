@@ -1,126 +1,109 @@
-"""The studentised difference of two groups' mean betas."""
-
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+"""A moderated Welch statistic for the difference of two groups' means."""
 
 import numpy as np
 
 from oncoflow.assays.methylation.groups import TwoGroups
+from oncoflow.assays.methylation.means import M_VALUES, Scale
 from oncoflow.assays.moderation import VariancePrior
 
-# These two keep a group of identical betas, or of zeros, from giving an infinite statistic.
+# In betas. It keeps a group of identical or rounded values from giving an infinite statistic.
 _LEAST_SD = 5e-4
-_OFFSET = 5e-4
 _MOST_PRIOR_DF = 100
-_SHRINK_LIMIT = 0.8
-_DAMPING = 0.5
+_OUTLIER_VARIANCE = 3
 
 
-def _straightened(means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The logit of each mean, and its slope.
+class Difference:
+    """Cases minus controls at each probe of a block, from the kept betas. NaN under two in a group.
 
-    Near 0 or 1 betas are skewed, so a sample that misses the tail has both a stray mean and a small
-    variance. On the logit of the mean the two errors cancel, and the null is still of equal mean betas.
+    Attributes
+    ----------
+    group_betas, mean_beta
+        The mean of each group and of both, taken on the scale and given as betas.
+    dispersions, sizes, df
+        A row for each group, or one for pairs. A dispersion is a variance over `variance_at` its mean.
     """
-    means = np.clip(means, 0, 1)
-    up, down = means + _OFFSET, 1 + _OFFSET - means
-    return np.log(up / down), 1 / up + 1 / down
+
+    def __init__(
+        self, betas: np.ndarray, kept: np.ndarray, groups: TwoGroups, scale: Scale, outlier_rates: np.ndarray
+    ) -> None:
+        values = scale.from_betas(betas)
+        if groups.covariates.size:
+            values -= groups.covariate_part(values, kept)
+        values *= kept
+        self.counts = counts = groups.sums(kept)
+        counts[counts < 2] = np.nan
+        means = groups.sums(values) / counts
+        self.group_betas = scale.to_betas(means)
+        self.mean_beta = scale.to_betas(np.sum(counts * means, axis=0) / counts.sum(axis=0))
+        self.level = M_VALUES.from_betas(self.mean_beta)
+        self.means, self.scale = means, scale
+        units = scale.variance_at(means)
+
+        for side, mean in zip(groups.split(values), means.astype(values.dtype), strict=True):
+            side -= mean
+        values *= kept
+        self.sizes, self.df = counts / np.c_[groups.inflation], (counts - 1) * np.c_[groups.df_share]
+        nearer_end = np.minimum(self.group_betas, 1 - self.group_betas)
+        least_sd = scale.from_betas(nearer_end + _LEAST_SD) - scale.from_betas(nearer_end)
+        own = np.maximum(groups.sums(values**2) / self.df, least_sd**2) / units
+        # A tight group may by chance have none of the outliers that hide within the other's spread.
+        self.dispersions = np.maximum(own, _OUTLIER_VARIANCE * np.c_[outlier_rates] * own[::-1])
+        if groups.pairs is not None:
+            products = np.sum(values[groups.pairs[0]] * values[groups.pairs[1]], axis=0)
+            covariance = products / np.sqrt(np.prod(counts * self.df * units, axis=0))
+            apart = np.sum(self.dispersions / self.sizes, axis=0)
+            self.sizes, self.df = counts.min(axis=0, keepdims=True), self.df.min(axis=0, keepdims=True)
+            self.dispersions = np.maximum(apart - 2 * covariance, 1e-6 * apart) * self.sizes
+
+    def variances(self, dispersions: np.ndarray) -> np.ndarray:
+        """Each row's part in the variance of the difference, given better estimates of the dispersions.
+
+        A small group that misses the tail of skewed betas has both a stray mean and a small variance. So a
+        variance is taken at the mean that the groups would share under the null, if it is larger there.
+        """
+        parts = dispersions / self.sizes
+        shared = np.mean(self.means / parts, axis=0) / np.mean(1 / parts, axis=0)
+        units = np.maximum(self.scale.variance_at(self.means), self.scale.variance_at(shared))
+        return parts * (units if len(parts) == 2 else units.mean(axis=0))
 
 
-class Spread(NamedTuple):
-    """One independent part of a difference's variance: `variance / size`."""
+class ModeratedWelch:
+    """Learns what dispersion to expect of a group, from a probe's level and the other group's dispersion."""
 
-    variance: np.ndarray
-    df: np.ndarray
-    size: np.ndarray
-    level: np.ndarray
+    def __init__(self, reference: Difference, *, borrow: bool) -> None:
+        tested = ~np.isnan(reference.level)
+        dispersions, df, level = (
+            reference.dispersions[:, tested],
+            reference.df[:, tested],
+            reference.level[tested],
+        )
+        self.slopes = np.zeros((len(df), 1))
+        self.priors = [VariancePrior.uninformative()] * len(df)
+        if not borrow:
+            return
 
+        def priors() -> list[VariancePrior]:
+            ratios = dispersions / dispersions[::-1] ** self.slopes
+            return [
+                VariancePrior.fit(*row, level).worth_at_most(_MOST_PRIOR_DF)
+                for row in zip(ratios, df, strict=True)
+            ]
 
-class Moments(NamedTuple):
-    """One group's kept betas at each probe, with sums of powers about the mean. NaN under two betas."""
+        if len(df) == 2 and tested.sum() > 2:
+            covariances = np.cov(np.log(dispersions / [prior.expected(level) for prior in priors()]))
+            self.slopes[:, 0] = np.clip(covariances[0, 1] / (covariances.diagonal()[::-1] + 1e-9), 0, 1)
+        self.priors = priors()
 
-    size: np.ndarray
-    mean: np.ndarray
-    squares: np.ndarray
-    cubes: np.ndarray
-
-    @classmethod
-    def of(cls, values: np.ndarray, kept: np.ndarray) -> Self:
-        """From values that are 0 where they are not kept."""
-        count = np.add.reduce(kept, axis=0, dtype=np.int32)
-        count = np.where(count > 1, count, np.nan)
-        mean = values.sum(axis=0) / count
-        powers = values * values
-        squares = np.maximum(powers.sum(axis=0) - count * mean**2, 0)
-        cubes = np.einsum("sp,sp->p", powers, values) - mean * (3 * squares + count * mean**2)
-        return cls(count, mean, squares, cubes)
-
-    def pooled_with(self, other: "Moments") -> "Moments":
-        count = self.size + other.size
-        mean = (self.size * self.mean + other.size * other.mean) / count
-        squares, cubes = np.zeros((2, len(mean)))
-        for part in (self, other):
-            offset = part.mean - mean
-            squares += part.squares + part.size * offset**2
-            cubes += part.cubes + offset * (3 * part.squares + part.size * offset**2)
-        return Moments(count, mean, squares, cubes)
-
-    def skewness(self) -> np.ndarray:
-        variance = self.squares / self.size + _LEAST_SD**2
-        return self.cubes / self.size / (variance * np.sqrt(variance))
-
-    def spread(self, df_share: float, inflation: float) -> Spread:
-        level, slope = _straightened(self.mean)
-        df = (self.size - 1) * df_share
-        return Spread((self.squares / df + _LEAST_SD**2) * slope**2, df, self.size / inflation, level)
-
-
-def difference_and_spreads(
-    groups: TwoGroups, sides: Sequence[Moments], cross_products: np.ndarray | None
-) -> tuple[np.ndarray, list[Spread]]:
-    """The difference, and its variance: a part for each group, or one part for pairs."""
-    cases, controls = (
-        side.spread(*costs) for side, *costs in zip(sides, groups.df_share, groups.inflation, strict=True)
-    )
-    difference = cases.level - controls.level
-    slopes = [_straightened(side.mean)[1] for side in sides]
-    if cross_products is None:
-        # Where the logit shrinks a group's error it overdoes it, so part of that is taken back.
-        secant = (np.abs(difference) + 1e-9) / (np.abs(sides[0].mean - sides[1].mean) + 1e-9 / slopes[0])
-        return difference, [
-            part._replace(size=part.size * np.minimum(slope / secant, 1) ** _DAMPING)
-            for part, slope in zip((cases, controls), slopes, strict=True)
-        ]
-    scale = np.sqrt(sides[0].size * cases.df * sides[1].size * controls.df)
-    covariance = cross_products * slopes[0] * slopes[1] / scale
-    apart = cases.variance / cases.size + controls.variance / controls.size
-    count, level = np.minimum(sides[0].size, sides[1].size), (cases.level + controls.level) / 2
-    variance = np.maximum(apart - 2 * covariance, 1e-6 * apart) * count
-    return difference, [Spread(variance, np.minimum(cases.df, controls.df), count, level)]
-
-
-def spread_priors(parts: Sequence[Spread], *, borrow: bool) -> list[VariancePrior]:
-    """For each part, what variance to expect of a probe at each level of methylation."""
-    if not borrow:
-        return [VariancePrior.uninformative() for _ in parts]
-    priors = []
-    for part in parts:
-        rows = ~np.isnan(part.variance)
-        prior = VariancePrior.fit(part.variance[rows], part.df[rows], part.level[rows])
-        priors.append(prior.worth_at_most(_MOST_PRIOR_DF))
-    return priors
-
-
-def normal_scores(
-    difference: np.ndarray, parts: Sequence[Spread], priors: Sequence[VariancePrior]
-) -> np.ndarray:
-    """The size of a moderated Welch statistic, as a normal deviate (Wallace 1959)."""
-    variance, uncertainty = np.zeros((2, len(difference)))
-    for part, prior in zip(parts, priors, strict=True):
-        # A probe that is plainly more variable than its like keeps most of its own variance.
-        least = part.variance * np.exp(-_SHRINK_LIMIT * np.sqrt(2 / part.df))
-        share = np.maximum(prior.moderate(part.variance, part.df, part.level), least) / part.size
-        variance += share
-        uncertainty += share**2 / (part.df + prior.df)
-    df = variance**2 / uncertainty
-    return (8 * df + 1) / (8 * df + 3) * np.sqrt(df * np.log1p(difference**2 / variance / df))
+    def z_scores(self, difference: Difference) -> np.ndarray:
+        """The statistic as a normal deviate (Wallace 1959)."""
+        others = difference.dispersions[::-1] ** self.slopes
+        rows = zip(self.priors, difference.dispersions / others, difference.df, strict=True)
+        moderated = others * [prior.moderate(ratios, df, difference.level) for prior, ratios, df in rows]
+        shares = difference.variances(moderated)
+        errors = shares / np.sqrt(difference.df + np.c_[[prior.df for prior in self.priors]])
+        # Satterthwaite's degrees of freedom, for variances whose errors are correlated through the slopes.
+        uncertainty = np.sum(errors**2, axis=0) + 2 * np.sqrt(self.slopes.prod()) * errors.prod(axis=0)
+        variance = shares.sum(axis=0)
+        df, effect = variance**2 / uncertainty, np.subtract(*difference.means)
+        size = (8 * df + 1) / (8 * df + 3) * np.sqrt(df * np.log1p(effect**2 / variance / df))
+        return np.copysign(size, effect)
