@@ -20,14 +20,10 @@ class VariancePrior:
     df: float
 
     @classmethod
-    def uninformative(cls) -> Self:
-        return cls(np.zeros(1), np.ones(1), 0.0)
-
-    @classmethod
     def fit(cls, variances: np.ndarray, df: np.ndarray, levels: np.ndarray | None = None) -> Self:
         """Match the moments of the log variances. `df` must be positive."""
         if len(variances) < 3:
-            return cls.uninformative()
+            return cls(np.zeros(1), np.ones(1), 0.0)
         variances = np.maximum(variances, 1e-5 * (np.median(variances) or variances.mean() or 1))
         distinct_df, which, repeats = np.unique(df / 2, return_inverse=True, return_counts=True)
         logs = np.log(variances) - (digamma(distinct_df) - np.log(distinct_df))[which]

@@ -83,7 +83,7 @@ def _methods(options: Options) -> str:
     sentences = [
         "Each probe was scored by the sine minus cosine of each class's mean beta, outliers aside, and "
         "tested by a moderated Welch statistic, calibrated by permutations pooled over probes. The test was "
-        "of mean M-values, or of mean betas if unchanged probes agreed better in those or many betas were 0 or 1."
+        "of M-values, or of betas if unchanged probes agreed better in those or many betas were 0 or 1."
     ]
     if options.annotation:
         sentences.append(

@@ -109,9 +109,8 @@ class MethylationFeatures(Featurizer):
     def _best_regions(self, search: Search) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
         regions, track = search.regions(), search.track
         seen = np.append(0, search.loci["observed"].to_numpy()[track.columns].cumsum())
-        observed = (seen[regions["first"] + regions["n_probes"]] - seen[regions["first"]]) / regions[
-            "n_probes"
-        ]
+        first, length = regions["first"], regions["n_probes"]
+        observed = (seen[first + length] - seen[first]) / length
         best = best_markers(regions[observed >= _LEAST_OBSERVED], self.q_level, self.max_markers)
         places, starts = spans(best["first"].to_numpy(), best["n_probes"].to_numpy())
         # Bounds shift from fold to fold, so a region is known by its stretch, and its rank within that.

@@ -10,13 +10,7 @@ from oncoflow.assays.arguments import given_comparison, numeric_matrix
 from oncoflow.assays.comparison import Comparison
 from oncoflow.assays.marker_choice import strongest_contrasts
 from oncoflow.assays.methylation.groups import TwoGroups
-from oncoflow.assays.methylation.locus_test import (
-    COLUMNS,
-    REFERENCE_SIZE,
-    WORKING_COLUMNS,
-    LocusTest,
-    blocks_of,
-)
+from oncoflow.assays.methylation.locus_test import COLUMNS, WORKING_COLUMNS, LocusTest, blocks_of
 from oncoflow.assays.methylation.null import calibrated_p_values, shuffled_copies
 from oncoflow.assays.methylation.scale import scale_problems
 from oncoflow.errors import InputError, some
@@ -90,7 +84,7 @@ def compare_loci(
     allowed = np.ones(betas.shape[1], dtype=bool) if allowed is None else allowed
     # Choosing by a hash of the name makes the order of the columns irrelevant.
     keys = pd.util.hash_array(values.columns.to_numpy()[allowed], categorize=False)
-    chosen = pd.Series(keys, np.flatnonzero(allowed)).nsmallest(REFERENCE_SIZE).index
+    chosen = pd.Series(keys, np.flatnonzero(allowed)).nsmallest(LocusTest.REFERENCE_SIZE).index
     reference = betas[:, chosen]
     contrasts = []
     for code, name in comparison.contrasts.items():
@@ -101,7 +95,7 @@ def compare_loci(
         z = test.apply([test.reference])["z"].to_numpy()
         unchanged = test.reference[:, ~(z > max(_CHANGED_Z, z.min()))]
         null = test.repeated_on(shuffled_copies(groups, unchanged, seed)[0])
-        loci["p_value"] = calibrated_p_values(loci["z"].to_numpy(), null["z"].to_numpy())
+        loci["p_value"] = calibrated_p_values(loci["z"], null["z"])
         loci.loc[~allowed | loci["p_value"].isna(), ["score", "delta_beta", "z", "p_value"]] = np.nan
         contrasts.append(Contrast(name, test, loci))
     return contrasts

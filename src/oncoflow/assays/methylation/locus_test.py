@@ -11,7 +11,6 @@ from oncoflow.assays.methylation.means import BETAS, M_VALUES, Scale, agree_bett
 from oncoflow.assays.methylation.outliers import OutlierRule
 from oncoflow.assays.methylation.statistic import Difference, ModeratedWelch
 
-REFERENCE_SIZE = 8000
 # Beside `score` and `delta_beta`: the mean and the bounds of the betas kept, the share measured, and the
 # size of the statistic as a normal deviate.
 WORKING_COLUMNS = ["mean_beta", "low", "high", "observed", "z"]
@@ -39,6 +38,8 @@ class LocusTest:
     labels must be, trims as hard as that one does, and on its scale.
     """
 
+    REFERENCE_SIZE = 8000
+
     def __init__(self, groups: TwoGroups, reference: np.ndarray, like: "LocusTest | None" = None) -> None:
         measured = [np.count_nonzero(~np.isnan(side), axis=0) > 1 for side in groups.split(reference)]
         varies = np.fmax.reduce(reference) > np.fmin.reduce(reference)
@@ -48,10 +49,8 @@ class LocusTest:
             reference = np.linspace(0.4, 0.6, len(reference), dtype=np.float32)[:, None]
         self.groups, self.reference = groups, reference
         self.borrow: bool = like.borrow if like else reference.shape[1] >= _FEWEST_TO_BORROW
-        half_width = like.rule.half_width if like else None
-        self.rule: OutlierRule = OutlierRule(
-            groups.split(reference), borrow=self.borrow, half_width=half_width
-        )
+        half_width, sides = like.rule.half_width if like else None, groups.split(reference)
+        self.rule: OutlierRule = OutlierRule(sides, borrow=self.borrow, half_width=half_width)
         betas, kept, _ = self._trimmed(reference)
         scales = [like.scale] if like else [M_VALUES, BETAS]
         differences = [Difference(betas, kept, groups, scale, self.rule.rates) for scale in scales]
@@ -70,7 +69,8 @@ class LocusTest:
 
     def repeated_on(self, shuffled: np.ndarray) -> pd.DataFrame:
         """The whole test, learning included, on probes whose rows have been shuffled."""
-        return LocusTest(self.groups, evenly(shuffled, REFERENCE_SIZE), like=self).apply(blocks_of(shuffled))
+        test = LocusTest(self.groups, evenly(shuffled, self.REFERENCE_SIZE), like=self)
+        return test.apply(blocks_of(shuffled))
 
     def _results(self, block: np.ndarray) -> np.ndarray:
         groups = self.groups

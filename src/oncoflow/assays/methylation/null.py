@@ -1,6 +1,7 @@
 """What shuffled labels give, pooled over probes."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from oncoflow.assays.methylation.groups import TwoGroups
@@ -33,13 +34,13 @@ def shuffled_copies(groups: TwoGroups, betas: np.ndarray, seed: int) -> tuple[np
     return shuffled.reshape(samples, -1), (starts[:, None] + np.arange(width)) % probes
 
 
-def calibrated_p_values(z: np.ndarray, null_z: np.ndarray) -> np.ndarray:
+def calibrated_p_values(z: pd.Series, null_z: pd.Series) -> np.ndarray:
     """Two-sided p values, under a normal that is widened until its tail is as heavy as the shuffles' is.
 
     It is never narrowed, because shuffles say nothing of groups that differ in spread alone.
     """
-    inflation = np.quantile(np.nan_to_num(null_z), 1 - _TAIL) / -ndtri(_TAIL / 2)
-    return np.maximum(2 * ndtr(-z / max(inflation, 1)), 1e-300)
+    inflation = null_z.fillna(0).quantile(1 - _TAIL) / -ndtri(_TAIL / 2)
+    return np.maximum(2 * ndtr(-z.to_numpy() / max(inflation, 1)), 1e-300)
 
 
 def chance_rates(p_values: np.ndarray, null_p_values: np.ndarray, opportunities: int) -> np.ndarray:

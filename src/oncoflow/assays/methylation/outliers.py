@@ -5,7 +5,6 @@ close in only as far as the cleaner group is seen to be contaminated.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 from scipy.stats import binom
@@ -40,19 +39,13 @@ class _Quartiles:
         below = np.floor(places)
         before, after = (self.ranked(below.astype(np.intp) + step) for step in (0, 1))
         self.lower, self.median, self.upper = direction(before + (places - below) * (after - before))
+        self.variance = ((self.upper - self.lower) / _QUARTILES_PER_SD) ** 2 + _SMALLEST_SD**2
+        self.df = _QUARTILE_EFFICIENCY * self.counts + 1
 
     def ranked(self, ranks: np.ndarray) -> np.ndarray:
         """Each probe's value at a rank, counted from 0 among those that it has."""
         starts = np.arange(0, self.sorted.size, self.sorted.shape[1])
         return self.sorted.take(starts + np.maximum(np.minimum(ranks, self.counts - 1), 0))
-
-    @cached_property
-    def variance(self) -> np.ndarray:
-        return ((self.upper - self.lower) / _QUARTILES_PER_SD) ** 2 + _SMALLEST_SD**2
-
-    @cached_property
-    def df(self) -> np.ndarray:
-        return _QUARTILE_EFFICIENCY * self.counts + 1
 
 
 def _skew(group: _Quartiles) -> np.ndarray:
@@ -69,58 +62,49 @@ class OutlierRule:
         self, groups: Sequence[np.ndarray], *, borrow: bool, half_width: float | None = None
     ) -> None:
         summaries = [_Quartiles(betas) for betas in groups]
-        self.priors = [
-            _spread_prior(group) if borrow else VariancePrior.uninformative() for group in summaries
-        ]
-        own = self._own_windows(summaries, _FAR)
-        self.rates = np.array([_share_outside(*parts) for parts in zip(groups, *own, strict=True)])
+        self.priors = [_spread_prior(group).worth_at_most(_MOST_PRIOR_DF * borrow) for group in summaries]
+        self.rates = _shares_outside(groups, far := self._own_windows(summaries, _FAR))
         if half_width is None:
-            contamination = _cleanest_rate(groups, *self._common_window(summaries, _FAR))
+            contamination = _shares_outside(groups, [_spanning(far)] * 2).min()
             half_width = float(np.interp(np.log(contamination + 1e-9), np.log(_CONTAMINATION), _HALF_WIDTH))
             # Trimming cuts the tail of the wider group alone, and so shifts its mean against the other's.
             spreads = [np.median(group.variance) ** 0.5 for group in summaries]
             half_width = min(half_width * max(spreads) / min(spreads), _HALF_WIDTH[0])
         self.half_width = half_width
-        rate = max(_cleanest_rate(groups, *self._common_window(summaries, self.half_width)), _LEAST_RATE)
+        window = _spanning(self._own_windows(summaries, half_width))
+        rate = max(_shares_outside(groups, [window] * 2).min(), _LEAST_RATE)
         self.most_outliers = [max(int(binom.isf(_SUBGROUP_CHANCE, len(betas), rate)), 1) for betas in groups]
 
     def windows(self, groups: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The lowest and highest beta to keep at each probe, and each group's count of betas."""
         summaries = [_Quartiles(betas) for betas in groups]
-        low, high = self._common_window(summaries, self.half_width)
+        low, high = _spanning(self._own_windows(summaries, self.half_width))
         for group, most in zip(summaries, self.most_outliers, strict=True):
             # More strays on one side than contamination explains are a subgroup, and that side stays open.
             low[group.ranked(np.array(most)) < low] = 0
             high[group.ranked(group.counts - 1 - most) > high] = 1
         return low, high, np.array([group.counts for group in summaries])
 
-    def _common_window(
-        self, summaries: Sequence[_Quartiles], half_width: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """One window that spans both groups' own, so that trimming cannot set the groups apart."""
-        lows, highs = self._own_windows(summaries, half_width)
-        return np.fmin(*lows), np.fmax(*highs)
-
-    def _own_windows(self, summaries: Sequence[_Quartiles], half_width: float) -> np.ndarray:
-        """Each group's lowest betas, and each group's highest."""
-        lows, highs = [], []
+    def _own_windows(self, summaries: Sequence[_Quartiles], half_width: float) -> list[np.ndarray]:
+        windows = []
         for group, prior in zip(summaries, self.priors, strict=True):
-            spread = np.sqrt(prior.moderate(group.variance, group.df, group.median))
-            skew = _skew(group)
-            lows.append(group.median - half_width * (spread - np.minimum(skew, 0)))
-            highs.append(group.median + half_width * (spread + np.maximum(skew, 0)))
-        return beta_at(np.array([lows, highs])).astype(np.float32)
+            spread, skew = np.sqrt(prior.moderate(group.variance, group.df, group.median)), _skew(group)
+            reach = np.array([np.minimum(skew, 0) - spread, np.maximum(skew, 0) + spread])
+            windows.append(beta_at(group.median + half_width * reach).astype(np.float32))
+        return windows
+
+
+def _spanning(windows: Sequence[np.ndarray]) -> np.ndarray:
+    """One window for both groups, so that trimming cannot set them apart."""
+    lows, highs = zip(*windows, strict=True)
+    return np.array([np.fmin(*lows), np.fmax(*highs)])
 
 
 def _spread_prior(group: _Quartiles) -> VariancePrior:
     usable = group.counts > 1
-    prior = VariancePrior.fit(group.variance[usable], group.df[usable], group.median[usable])
-    return prior.worth_at_most(_MOST_PRIOR_DF)
+    return VariancePrior.fit(group.variance[usable], group.df[usable], group.median[usable])
 
 
-def _cleanest_rate(groups: Sequence[np.ndarray], low: np.ndarray, high: np.ndarray) -> float:
-    return min(_share_outside(betas, low, high) for betas in groups)
-
-
-def _share_outside(betas: np.ndarray, low: np.ndarray, high: np.ndarray) -> float:
-    return float(np.mean((betas < low) | (betas > high)))
+def _shares_outside(groups: Sequence[np.ndarray], windows: Sequence[np.ndarray]) -> np.ndarray:
+    sides = zip(groups, windows, strict=True)
+    return np.array([np.mean((betas < low) | (betas > high)) for betas, (low, high) in sides])

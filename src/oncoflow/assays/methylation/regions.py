@@ -59,9 +59,7 @@ def methylated_regions(
 
 def tested_track(annotation: pd.DataFrame, contrasts: list[Contrast], max_gap: int) -> Track:
     """The track of the probes that some contrast could test."""
-    tested = np.zeros(len(annotation), dtype=bool)
-    for contrast in contrasts:
-        tested |= contrast.loci["p_value"].notna().to_numpy()
+    tested = np.any([contrast.loci["p_value"].notna() for contrast in contrasts], axis=0)
     return Track.of(annotation, tested, max_gap)
 
 

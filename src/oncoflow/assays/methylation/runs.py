@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from oncoflow.assays.methylation.genome import Track, spans
 from oncoflow.assays.methylation.loci import Contrast
-from oncoflow.assays.methylation.locus_test import REFERENCE_SIZE, LocusTest, blocks_of, evenly
+from oncoflow.assays.methylation.locus_test import LocusTest, blocks_of, evenly
 from oncoflow.assays.methylation.means import Scale
 from oncoflow.assays.methylation.null import calibrated_p_values, chance_rates, shuffled_copies
 
@@ -39,39 +40,29 @@ def tested_runs(
     # Whole pieces of the genome are shuffled together, so neighbours stay as correlated as they are.
     eligible = np.flatnonzero(np.bincount(track.stretches)[track.stretches] >= min_probes)
     piece = np.arange(len(eligible)) // _PIECE
-    sampled = eligible[np.isin(piece, evenly(np.unique(piece), REFERENCE_SIZE // _PIECE))]
+    sampled = eligible[np.isin(piece, evenly(np.unique(piece), LocusTest.REFERENCE_SIZE // _PIECE))]
     shuffled, sources = shuffled_copies(groups, betas_at(sampled), seed)
-    opens = (np.diff(sampled[sources], prepend=-2) != 1) | (
-        np.diff(track.stretches[sampled[sources]], prepend=-1) != 0
-    )
-    null = _OrderedProbes(
-        lambda places: shuffled.take(places, axis=1),
-        contrast.test.repeated_on(shuffled),
-        opens.cumsum() - 1,
-        min_probes,
-        scale,
-    )
+    origins = sampled[sources]
+    opens = (np.diff(origins, prepend=-2) != 1) | (np.diff(track.stretches[origins], prepend=-1) != 0)
+    null_loci = contrast.test.repeated_on(shuffled)
+    null = _OrderedProbes(partial(shuffled.take, axis=1), null_loci, opens.cumsum() - 1, min_probes, scale)
 
     # Candidates are picked for looking different, so variances are learned from runs that are picked blind.
     test = LocusTest(groups, np.hstack(list(real.means(*real.blind(lengths, _BLIND_RUNS)))))
     blind = np.hstack(list(null.means(*null.blind(lengths, _NULL_RUNS))))
     null_test = LocusTest(groups, evenly(blind, _BLIND_RUNS), like=test)
-    blind_z = null_test.apply(blocks_of(blind))["z"].to_numpy()
-    found, null_found = (
-        test.apply(real.means(firsts, lengths)),
-        null_test.apply(null.means(*null.candidates())),
-    )
-    p_values, null_p_values = (
-        calibrated_p_values(runs["z"].to_numpy(), blind_z) for runs in (found, null_found)
-    )
-    e_value = chance_rates(p_values, null_p_values, len(null.possible_starts())) * len(real.possible_starts())
+    blind_z = null_test.apply(blocks_of(blind))["z"]
+    found = test.apply(real.means(firsts, lengths))
+    p_values = calibrated_p_values(found["z"], blind_z)
+    null_p_values = calibrated_p_values(null_test.apply(null.means(*null.candidates()))["z"], blind_z)
+    rates = chance_rates(p_values, null_p_values, len(null.possible_starts()))
     places, starts = spans(firsts, lengths)
     deltas = real.loci["delta_beta"].iloc[places].groupby(np.repeat(starts, lengths)).mean()
     return found[["score"]].assign(
         first=firsts,
         n_probes=lengths,
         delta_beta=deltas.to_numpy(),
-        e_value=e_value,
+        e_value=rates * len(real.possible_starts()),
         contrast=contrast.name,
     )
 
@@ -82,10 +73,8 @@ def region_means(betas: np.ndarray, centres: np.ndarray, starts: np.ndarray) -> 
         return betas[:, :0]
     departures, seen = betas - centres, ~np.isnan(betas)
     departures[~seen] = 0
-    with np.errstate(invalid="ignore"):
-        shifts = np.add.reduceat(departures, starts, axis=1) / np.add.reduceat(
-            seen, starts, axis=1, dtype=np.float32
-        )
+    counts = np.add.reduceat(seen, starts, axis=1, dtype=np.float32)
+    shifts = np.add.reduceat(departures, starts, axis=1) / np.where(counts, counts, np.nan)
     return shifts + np.add.reduceat(centres, starts) / np.diff(starts, append=len(centres))
 
 
@@ -126,11 +115,10 @@ class _OrderedProbes:
         """Each sample's mean over each run, outliers aside, taken on the scale and given as betas."""
         limits = self.loci[["low", "high", "mean_beta"]].to_numpy(dtype=np.float32)
         for start in range(0, len(firsts), _RUNS_AT_ONCE):
-            places, starts = spans(
-                firsts[start : start + _RUNS_AT_ONCE], lengths[start : start + _RUNS_AT_ONCE]
-            )
+            block = slice(start, start + _RUNS_AT_ONCE)
+            places, starts = spans(firsts[block], lengths[block])
             low, high, centres = limits[places].T.copy()
             members = self.betas_at(places)
             members[(members < low) | (members > high) | np.isnan(centres)] = np.nan
-            means = region_means(*map(self.scale.from_betas, (members, np.nan_to_num(centres))), starts)
-            yield self.scale.to_betas(means).astype(np.float32)
+            members, centres = map(self.scale.from_betas, (members, np.nan_to_num(centres)))
+            yield self.scale.to_betas(region_means(members, centres, starts)).astype(np.float32)

@@ -59,9 +59,7 @@ class Search:
 def named(markers: pd.Index | pd.Series, genes: pd.Series) -> np.ndarray:
     """What a biologist calls each marker: its genes, if it has any, and then its own name."""
     symbols = genes.to_numpy(dtype=object, na_value="")
-    return np.array(
-        [f"{gene} {marker}".strip() for gene, marker in zip(symbols, markers, strict=True)], object
-    )
+    return np.array([f"{gene} {own}".strip() for gene, own in zip(symbols, markers, strict=True)], object)
 
 
 def coordinates(regions: pd.DataFrame) -> pd.Series:

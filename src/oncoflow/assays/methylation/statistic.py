@@ -9,6 +9,7 @@ from oncoflow.assays.moderation import VariancePrior
 # In betas. It keeps a group of identical or rounded values from giving an infinite statistic.
 _LEAST_SD = 5e-4
 _MOST_PRIOR_DF = 100
+# An outlier's squared distance from the mean is roughly this many times a wide group's variance.
 _OUTLIER_VARIANCE = 3
 
 
@@ -32,12 +33,11 @@ class Difference:
         values *= kept
         self.counts = counts = groups.sums(kept)
         counts[counts < 2] = np.nan
-        means = groups.sums(values) / counts
+        self.means = means = groups.sums(values) / counts
         self.group_betas = scale.to_betas(means)
         self.mean_beta = scale.to_betas(np.sum(counts * means, axis=0) / counts.sum(axis=0))
         self.level = M_VALUES.from_betas(self.mean_beta)
-        self.means, self.scale = means, scale
-        units = scale.variance_at(means)
+        self.scale, units = scale, scale.variance_at(means)
 
         for side, mean in zip(groups.split(values), means.astype(values.dtype), strict=True):
             side -= mean
@@ -72,24 +72,14 @@ class ModeratedWelch:
 
     def __init__(self, reference: Difference, *, borrow: bool) -> None:
         tested = ~np.isnan(reference.level)
-        dispersions, df, level = (
-            reference.dispersions[:, tested],
-            reference.df[:, tested],
-            reference.level[tested],
-        )
-        self.slopes = np.zeros((len(df), 1))
-        self.priors = [VariancePrior.uninformative()] * len(df)
-        if not borrow:
-            return
+        dispersions, df = reference.dispersions[:, tested], reference.df[:, tested]
+        level, self.slopes = reference.level[tested], np.zeros((len(df), 1))
 
         def priors() -> list[VariancePrior]:
-            ratios = dispersions / dispersions[::-1] ** self.slopes
-            return [
-                VariancePrior.fit(*row, level).worth_at_most(_MOST_PRIOR_DF)
-                for row in zip(ratios, df, strict=True)
-            ]
+            rows = zip(dispersions / dispersions[::-1] ** self.slopes, df, strict=True)
+            return [VariancePrior.fit(*row, level).worth_at_most(_MOST_PRIOR_DF * borrow) for row in rows]
 
-        if len(df) == 2 and tested.sum() > 2:
+        if borrow and len(df) == 2 and len(level) > 2:
             covariances = np.cov(np.log(dispersions / [prior.expected(level) for prior in priors()]))
             self.slopes[:, 0] = np.clip(covariances[0, 1] / (covariances.diagonal()[::-1] + 1e-9), 0, 1)
         self.priors = priors()
