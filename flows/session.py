@@ -10,7 +10,6 @@ from http import HTTPStatus
 
 from oncoflow.errors import InputError
 from oncoflow.pipeline.prefect_internals import flush
-from oncoflow.pipeline.prefect_internals import untagged as untagged
 from oncoflow.pipeline.prefect_server import auth_string, prefect_server, wait_for_prefect
 from oncoflow.pipeline.servers import claim_port, is_own, running_servers
 from oncoflow.pipeline.workspace import Workspace
