@@ -1,5 +1,6 @@
 import re
 import signal
+import time
 
 import httpx
 import pandas as pd
@@ -14,7 +15,7 @@ def test_a_workspace_in_service(tmp_path):
     """Schedules fire, and the champion follows the gates, a rollback and the MLflow UI."""
     site = Site(tmp_path / "workspace")
 
-    def deliver(**settings):
+    def deliver(twins=False, **settings):
         # The extra fields are seconds, which spares the test a minute for each step.
         every = "* * * * * */10"
         unattended = {"promotion": {"automatic": True}, "schedule": every}
@@ -25,6 +26,11 @@ def test_a_workspace_in_service(tmp_path):
             site.root / "data" / str(settings["samples"]) / "b.csv",
             lambda table: table + table.to_numpy()[::-1] * 0.45,
         )
+        if twins:
+            edit(
+                site.root / "data" / str(settings["samples"]) / "b.csv",
+                lambda table: table.iloc[[*range(len(table) - 1), -3]].set_axis(table.index),
+            )
         site.configure({"one": study | {"scoring": {"inbox": "inbox", "schedule": "0 0 1 1 *"}}})
 
     def ruling_on(version):
@@ -37,15 +43,25 @@ def test_a_workspace_in_service(tmp_path):
         deliver(samples=120, feature_sets={"strong": ["a"]}, effect=2)
         assert ruling_on(2) == "promoted"
         assert "cross-validated" in site.version_tags("one", 2)["promotion_reasons"]
-        deliver(samples=140, feature_sets={"weak": ["b"]}, effect=2)
+        deliver(samples=140, twins=True, feature_sets={"weak": ["b"]}, effect=2)
         assert ruling_on(3) == "refused"
         assert site.aliases("one") == {"challenger": 3, "champion": 2}
 
+        def ask(path, body=None):
+            """Prefect answers 503 while its database is busy, and expects to be asked again."""
+            method, address = "GET" if body is None else "POST", f"{prefect}/api/{path}"
+            while (
+                answer := httpx.request(method, address, json=body, auth=site.login, timeout=60)
+            ).status_code == 503:
+                time.sleep(0.2)
+            return answer.raise_for_status().json()
+
         def found(kind, **wanted):
-            return httpx.post(f"{prefect}/api/{kind}/filter", json={kind: wanted}, auth=site.login).json()
+            return ask(f"{kind}/filter", {kind: wanted})
 
         refused = wait_for(lambda: found("flow_runs", state={"name": {"any_": ["Refused"]}}))[0]
-        assert refused["state"]["message"].startswith("Version 3 of one was refused. Failed: AUC")
+        assert refused["state"]["message"].startswith("Version 3 of one was refused. Failed: the audit")
+        assert "Failed: AUC" in site.version_tags("one", 3)["promotion_reasons"]
         assert any(
             "train@one" in bar["description"] for bar in found("artifacts", type={"any_": ["progress"]})
         )
@@ -58,18 +74,11 @@ def test_a_workspace_in_service(tmp_path):
         (site.root / "inbox").mkdir()
         (site.root / "data/100/b.csv").rename(site.root / "inbox/b.csv")
         (site.root / "inbox/b.broken.csv").write_text("nothing,useful\n")
-        scoring = httpx.get(f"{prefect}/api/deployments/name/score/one", auth=site.login).json()["id"]
+        scoring = ask("deployments/name/score/one")["id"]
 
         def score_inbox():
-            run = httpx.post(
-                f"{prefect}/api/deployments/{scoring}/create_flow_run", json={}, auth=site.login
-            ).json()["id"]
-            wait_for(
-                lambda: (
-                    httpx.get(f"{prefect}/api/flow_runs/{run}", auth=site.login).json()["state_type"]
-                    in ("COMPLETED", "FAILED")
-                )
-            )
+            run = ask(f"deployments/{scoring}/create_flow_run", {})["id"]
+            wait_for(lambda: ask(f"flow_runs/{run}")["state_type"] in ("COMPLETED", "FAILED"))
             return {path.name: path.stat().st_mtime_ns for path in site.root.glob("scores/one/*")}
 
         written = wait_for(score_inbox)
@@ -78,10 +87,9 @@ def test_a_workspace_in_service(tmp_path):
         scores = pd.read_csv(next(site.root.glob("scores/one/*.csv")))
         assert (len(scores), set(scores["model_version"])) == (100, {3})
 
-        leaderboard = httpx.get(f"{prefect}/api/artifacts/leaderboard-one/latest", auth=site.login).json()[
-            "data"
-        ]
+        leaderboard = ask("artifacts/leaderboard-one/latest")["data"]
         assert "|logistic|" in leaderboard
+        assert "**Audit warning:**" in leaderboard
         assert f"{mlflow}/#/experiments/" in leaderboard
         up.send_signal(signal.SIGINT)
         assert up.wait(60) == 0
