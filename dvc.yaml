@@ -11,6 +11,7 @@ stages:
         - stages/${key}/ingest.json
         - stages/${key}/features.json
         - stages/${key}/train.json
+        - stages/${key}/evaluate.json
   ingest:
     foreach: ${studies}
     do:
@@ -45,11 +46,12 @@ stages:
     do:
       cmd: oncoflow stage evaluate ${key}
       deps:
-        - stages/${key}/ingest.json
-        - stages/${key}/train.json
+        - stages/${key}/evaluate.json
+        - stages/${key}/inputs
         - stages/${key}/cohort
         - stages/${key}/features
         - stages/${key}/training.zip
+        - stages/${key}/models
       outs:
         - stages/${key}/summary
         - stages/${key}/results

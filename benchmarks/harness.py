@@ -11,9 +11,9 @@ from pathlib import Path
 
 import psutil
 
-from oncoflow.evaluation.workers import run_job
-from oncoflow.study import Study
-from oncoflow.tables.yaml_file import read_yaml
+from oncoflow.config.study import Study
+from oncoflow.engine.workers import run_job
+from oncoflow.tables.files.yaml_file import read_yaml
 
 
 @dataclass(frozen=True)

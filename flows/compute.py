@@ -9,12 +9,12 @@ from typing import Any
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 
+from oncoflow.config.study import Params
+from oncoflow.engine.workers import Job, Workers, run_job, worker_processes
 from oncoflow.errors import InputError
-from oncoflow.evaluation.workers import Job, Workers, run_job, worker_processes
 from oncoflow.files import tell
 from oncoflow.network import LOOPBACK
 from oncoflow.pipeline.stages import worker_imports
-from oncoflow.study import Params
 
 _WORKER_SECONDS = 60
 

@@ -8,31 +8,31 @@ from typing import TYPE_CHECKING
 from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 
-from oncoflow.pipeline.outcome import COLUMNS, Outcome
-from oncoflow.pipeline.servers import running_servers
+from oncoflow.pipeline.finished_run import FinishedRun
 from oncoflow.pipeline.workspace import Workspace
+from oncoflow.service.servers import running_servers
 from oncoflow.tracking import links
 from oncoflow.tracking.markdown import as_text
 
 if TYPE_CHECKING:
-    from oncoflow.pipeline.promotion import Ruling
+    from oncoflow.service.promotion import Ruling
 
 
-def show_outcome(workspace: Workspace, outcome: Outcome) -> None:
+def show_run(workspace: Workspace, run: FinishedRun) -> None:
     lines = []
-    for warning in outcome.warnings:
-        get_run_logger().warning("The audit of %s warns: %s", outcome.study, warning)
+    for warning in run.warnings:
+        get_run_logger().warning("The audit of %s warns: %s", run.study, warning)
         lines += [f"**Audit warning:** {as_text(warning)}", ""]
-    rows = [COLUMNS, ("---",) * len(COLUMNS), *outcome.rows]
-    lines += [*("|".join(["", *map(as_text, row), ""]) for row in rows), "", as_text(outcome.verdict), ""]
+    rows = [run.columns, ("---",) * len(run.columns), *run.rows]
+    lines += [*("|".join(["", *map(as_text, row), ""]) for row in rows), "", as_text(run.verdict), ""]
     if ui := _mlflow_ui(workspace):
         lines.append(
-            f"In MLflow: [this run]({links.run_page(ui, outcome.experiment_id, outcome.run_id)}), "
-            f"[all runs by AUC]({links.leaderboard_page(ui, outcome.experiment_id)})"
+            f"In MLflow: [this run]({links.run_page(ui, run.experiment_id, run.run_id)}), "
+            f"[all runs by AUC]({links.leaderboard_page(ui, run.experiment_id)})"
         )
     else:
-        lines.append(f"In MLflow, which `oncoflow up` starts, this is run {outcome.run_id}.")
-    _publish("leaderboard", outcome.study, lines)
+        lines.append(f"In MLflow, which `oncoflow up` starts, this is run {run.run_id}.")
+    _publish("leaderboard", run.study, lines)
 
 
 def show_ruling(workspace: Workspace, ruling: Ruling) -> None:

@@ -8,16 +8,16 @@ from prefect import flow, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed, State
 
+from oncoflow.engine.workers import in_this_process
 from oncoflow.errors import InputError
-from oncoflow.evaluation.workers import in_this_process
 from oncoflow.flows.pages import show_ruling
 from oncoflow.flows.stage_tasks import failure_lines, run_stages
 from oncoflow.pipeline import runner
-from oncoflow.pipeline.prefect_internals import untagged
 from oncoflow.pipeline.workspace import Workspace
+from oncoflow.service.prefect_internals import untagged
 
 if TYPE_CHECKING:
-    from oncoflow.pipeline.promotion import Ruling
+    from oncoflow.service.promotion import Ruling
 
 
 def ending(result: Any, rulings: list[Ruling]) -> State:
@@ -41,7 +41,7 @@ def judge(
     force: bool = False,
     unattended: bool = False,
 ) -> State:
-    from oncoflow.pipeline.promotion import promote
+    from oncoflow.service.promotion import promote
 
     ruling = promote(workspace, study, which=version or "challenger", force=force, unattended=unattended)
     log = get_run_logger().warning if ruling.decision in ("refused", "forced") else get_run_logger().info

@@ -11,7 +11,7 @@ _REASONS_IN_STATE = 5
 @flow(name="score", persist_result=False)
 def score_study(folder: str, study: str) -> list[str]:
     """Gives the scores written. The flow fails for as long as the inbox holds a batch that was not scored."""
-    from oncoflow.pipeline.inbox import score_inbox
+    from oncoflow.service.inbox import score_inbox
 
     workspace, logger = Workspace.at(folder), get_run_logger()
     workspace.enter()

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from oncoflow.errors import InputError
-from oncoflow.pipeline import servers
-from oncoflow.pipeline.prefect_server import auth_string, prefect_server, wait_for_prefect
 from oncoflow.pipeline.workspace import Workspace
+from oncoflow.service import servers
+from oncoflow.service.prefect_server import auth_string, prefect_server, wait_for_prefect
 
 
 def keep_up(
@@ -19,7 +19,7 @@ def keep_up(
     A server that PREFECT_API_URL or MLFLOW_TRACKING_URI names is used instead of starting one.
     """
     from oncoflow.flows.schedules import deployments
-    from oncoflow.pipeline.mlflow_server import mlflow_server
+    from oncoflow.service.mlflow_server import mlflow_server
     from oncoflow.tracking.store import Store
 
     if running := servers.running_servers(workspace):

@@ -9,10 +9,10 @@ from contextlib import ExitStack, contextmanager
 from http import HTTPStatus
 
 from oncoflow.errors import InputError
-from oncoflow.pipeline.prefect_internals import flush
-from oncoflow.pipeline.prefect_server import auth_string, prefect_server, wait_for_prefect
-from oncoflow.pipeline.servers import claim_port, is_own, running_servers
 from oncoflow.pipeline.workspace import Workspace
+from oncoflow.service.prefect_internals import flush
+from oncoflow.service.prefect_server import auth_string, prefect_server, wait_for_prefect
+from oncoflow.service.servers import claim_port, is_own, running_servers
 
 
 @contextmanager

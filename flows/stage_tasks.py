@@ -10,7 +10,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture, wait
 from prefect.states import Completed, State
 
-from oncoflow.evaluation.workers import Workers
+from oncoflow.engine.workers import Workers
 from oncoflow.pipeline import progress, runner
 from oncoflow.pipeline.failures import cause_of
 from oncoflow.pipeline.workspace import Workspace

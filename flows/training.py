@@ -5,24 +5,24 @@ from prefect.states import State
 
 from oncoflow.errors import InputError
 from oncoflow.flows.compute import open_workers
-from oncoflow.flows.pages import show_outcome
+from oncoflow.flows.pages import show_run
 from oncoflow.flows.promotion import ending, judge
 from oncoflow.flows.stage_tasks import failure_lines, run_stages, studies_in
 from oncoflow.pipeline import runner
-from oncoflow.pipeline.outcome import Outcome
-from oncoflow.pipeline.prefect_internals import untagged
+from oncoflow.pipeline.finished_run import FinishedRun
 from oncoflow.pipeline.workspace import Workspace
+from oncoflow.service.prefect_internals import untagged
 
 
 class StudiesFailed(InputError):
-    """Some studies failed. `finished` holds the outcomes of the others."""
+    """Some studies failed. `finished` holds the others."""
 
-    finished: list[Outcome]
+    finished: list[FinishedRun]
 
 
 @flow(name="run", persist_result=False)
 def run_studies(folder: str, studies: list[str] | None = None, unattended: bool = False) -> State:
-    """Bring studies up to date, and give their outcomes.
+    """Bring studies up to date, and give what each came to.
 
     An unattended run then promotes, where `promotion.automatic` asks for it.
     """
@@ -38,13 +38,13 @@ def run_studies(folder: str, studies: list[str] | None = None, unattended: bool 
         finished = (
             []
             if "" in failed
-            else [Outcome.of(workspace, name) for name in params.studies if name not in failed]
+            else [FinishedRun.of(workspace, name) for name in params.studies if name not in failed]
         )
         rulings = []
-        for outcome in finished:
-            show_outcome(workspace, outcome)
-            if unattended and params.studies[outcome.study].promotion.automatic:
-                rulings.append(judge(workspace, outcome.study, unattended=True, return_state=True).result())
+        for run in finished:
+            show_run(workspace, run)
+            if unattended and params.studies[run.study].promotion.automatic:
+                rulings.append(judge(workspace, run.study, unattended=True, return_state=True).result())
         try:
             runner.push(workspace, [stage for stage in graph if not studies_in([stage]) & failed])
         except InputError as error:

@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from oncoflow.audit.predictions import audit_predictions
 from oncoflow.cohort import Cohort, Design, Layer
+from oncoflow.outcomes.classes.audit import suspect_labels
+from oncoflow.statistics.leaderboard import rank_candidates
 
 
 def cohort_of(sizes=(60, 40), *, classes=("healthy", "cancer"), features=60, seed=0):
@@ -48,3 +51,9 @@ def predictions_of(cohort, strengths, *, repeats=1, seed=0):
             )
             tables.append(table[(table["fold"] != "test") | (repeat == 0)])
     return pd.concat(tables, ignore_index=True)
+
+
+def prediction_findings(predictions, cohort):
+    """What the audit makes of these predictions."""
+    leaderboard = rank_candidates(predictions, cohort.design, seed=0)
+    return [*suspect_labels(leaderboard.own), *audit_predictions(leaderboard, cohort.design)]

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
+from oncoflow.config.study import Params, Study
 from oncoflow.settings import Settings
-from oncoflow.study import Params, Study
-from oncoflow.tables.yaml_file import read_yaml
+from oncoflow.tables.files.yaml_file import read_yaml
 from tests.workspaces import Site
 
 ROOT = Path(__file__).parents[1]

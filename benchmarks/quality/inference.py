@@ -2,7 +2,7 @@
 
 `python -m benchmarks.quality.inference [--cohorts N] [--seed N] [TABLE...]`
 
-But for the last table, the learners are nearest centroids, with or without marker selection inside the
+The learners are nearest centroids, with or without marker selection inside the
 fold: cheap enough to refit a million times, and as unstable as real ones where features outnumber samples.
 The truth is the AUC of a fold's model on a fresh cohort, averaged over all cohorts.
 """
@@ -10,20 +10,17 @@ The truth is the AUC of a fold's model on a fresh cohort, averaged over all coho
 import argparse
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
 from oncoflow.cohort import Design
-from oncoflow.evaluation.comparisons import paired_test
-from oncoflow.evaluation.intervals import NORMAL_QUANTILE, estimate
-from oncoflow.evaluation.metrics import auc
-from oncoflow.evaluation.permutation import p_value, permuted_labels
-from oncoflow.evaluation.scored import Scored, by_candidate
-from oncoflow.evaluation.selection import corrected_for_selection
-from oncoflow.evaluation.training import evaluate_study
+from oncoflow.outcomes.classes.predictions import ClassPredictions
+from oncoflow.statistics.comparisons import paired_test
+from oncoflow.statistics.intervals import NORMAL_QUANTILE
+from oncoflow.statistics.metrics import auc
+from oncoflow.statistics.permutation import p_value, permuted
+from oncoflow.statistics.selection import corrected_for_selection
 
 FOLDS = 5
 PERMUTATIONS = 39
@@ -90,16 +87,29 @@ def out_of_fold(values: np.ndarray, labels: np.ndarray, folds: np.ndarray, keep:
     return fold_probabilities(values, labels, folds, keep, values)[folds, np.arange(len(labels))]
 
 
-def study(setting: Setting, rng: np.random.Generator) -> tuple[list[Scored], list[Scored]]:
+def predictions_from(labels: np.ndarray, probabilities: np.ndarray, patients: np.ndarray) -> ClassPredictions:
+    """`probabilities` is repeats x samples x classes."""
+    return ClassPredictions(
+        samples=pd.RangeIndex(len(labels)),
+        labels=labels,
+        classes=list(map(str, range(probabilities.shape[2]))),
+        n_classes=probabilities.shape[2],
+        probabilities=probabilities,
+        called=probabilities.argmax(axis=2),
+        patients=patients,
+        n_patients=len(labels),
+    )
+
+
+def study(
+    setting: Setting, rng: np.random.Generator
+) -> tuple[list[ClassPredictions], list[ClassPredictions]]:
     """Each candidate's out-of-fold predictions, and those of one fold's model for a fresh cohort."""
     labels, patients = setting.labels, setting.patient_of
     folds = [setting.folds(labels, rng) for _ in range(setting.repeats)]
 
-    def scored(repeats: list[np.ndarray]) -> Scored:
-        probabilities, samples = np.array(repeats), pd.RangeIndex(len(labels))
-        return Scored(
-            samples, labels, probabilities, probabilities.argmax(axis=2), patients, patients[-1] + 1
-        )
+    def scored(repeats: list[np.ndarray]) -> ClassPredictions:
+        return predictions_from(labels, np.array(repeats), patients)
 
     validated, tested = [], []
     for values, fresh in zip(setting.draw(rng), setting.draw(rng), strict=True):
@@ -110,9 +120,9 @@ def study(setting: Setting, rng: np.random.Generator) -> tuple[list[Scored], lis
 
 def coverage(setting: Setting, cohorts: int, rng: np.random.Generator) -> dict[str, str]:
     studies = [study(setting, rng) for _ in range(cohorts)]
-    truth = np.mean([fresh[0].auc for _, fresh in studies])
-    found = [estimate(scored[0], "auc") for scored, _ in studies]
-    accuracies = [estimate(scored[0], "accuracy") for scored, _ in studies]
+    truth = np.mean([fresh[0].score for _, fresh in studies])
+    found = [scored[0].estimate("auc") for scored, _ in studies]
+    accuracies = [scored[0].estimate("accuracy") for scored, _ in studies]
     accuracy = np.mean([fresh[0].called == setting.labels for _, fresh in studies])
     values, errors = np.array([(one.value, one.variance**0.5) for one in found]).T
     return {
@@ -126,13 +136,13 @@ def coverage(setting: Setting, cohorts: int, rng: np.random.Generator) -> dict[s
 
 def paired(setting: Setting, cohorts: int, rng: np.random.Generator) -> dict[str, str]:
     studies = [study(setting, rng) for _ in range(cohorts)]
-    pairs = [[estimate(one, "auc") for one in scored] for scored, _ in studies]
+    pairs = [[one.estimate("auc") for one in scored] for scored, _ in studies]
     tests = pd.DataFrame([paired_test([one], [other]) for one, other in pairs])
     plain = pd.DataFrame([paired_test(*([replace(one, dependence=1)] for one in pair)) for pair in pairs])
     critical = NORMAL_QUANTILE * tests["difference"].std()
     return {
         "Expected AUCs": "{:.3f}, {:.3f}".format(
-            *np.mean([[one.auc for one in fresh] for _, fresh in studies], axis=0)
+            *np.mean([[one.score for one in fresh] for _, fresh in studies], axis=0)
         ),
         "Rejected": f"{(tests['p_value'] <= 0.05).mean():.1%}",
         "DeLong's test": f"{(plain['p_value'] <= 0.05).mean():.1%}",
@@ -141,7 +151,11 @@ def paired(setting: Setting, cohorts: int, rng: np.random.Generator) -> dict[str
 
 
 def permutation(setting: Setting, cohorts: int, rng: np.random.Generator) -> dict[str, str]:
-    design = Design(pd.Series(setting.labels), pd.Series(setting.patient_of), pd.DataFrame())
+    design = Design(
+        pd.Series(setting.labels),
+        pd.Series(setting.patient_of),
+        pd.DataFrame(index=range(len(setting.labels))),
+    )
 
     def best(candidates: list[np.ndarray], labels: np.ndarray) -> float:
         folds = setting.folds(labels, rng)
@@ -150,9 +164,9 @@ def permutation(setting: Setting, cohorts: int, rng: np.random.Generator) -> dic
     p_values, truths = [], []
     for _ in range(cohorts):
         candidates = setting.draw(rng)
-        permuted = [best(candidates, permuted_labels(design, rng).to_numpy()) for _ in range(PERMUTATIONS)]
-        p_values.append(p_value(best(candidates, setting.labels), permuted))
-        truths.append(study(setting, rng)[1][0].auc)
+        refits = [best(candidates, permuted(design, rng).labels.to_numpy()) for _ in range(PERMUTATIONS)]
+        p_values.append(p_value(best(candidates, setting.labels), refits))
+        truths.append(study(setting, rng)[1][0].score)
     return {
         "Expected AUC": f"{np.mean(truths):.3f}",
         "Rejected": f"{np.mean(np.array(p_values) <= 0.05):.1%}",
@@ -161,48 +175,18 @@ def permutation(setting: Setting, cohorts: int, rng: np.random.Generator) -> dic
 
 def selection(setting: Setting, cohorts: int, rng: np.random.Generator) -> dict[str, str]:
     studies = [study(setting, rng) for _ in range(cohorts)]
-    orders = [np.argsort([-one.auc for one in scored]) for scored, _ in studies]
+    orders = [np.argsort([-one.score for one in scored]) for scored, _ in studies]
     ranked = [
-        [estimate(scored[i], "auc") for i in order]
-        for (scored, _), order in zip(studies, orders, strict=True)
+        [scored[i].estimate("auc") for i in order] for (scored, _), order in zip(studies, orders, strict=True)
     ]
     corrected = [corrected_for_selection(candidates, seed=0) for candidates in ranked]
-    truth = np.mean([fresh[order[0]].auc for (_, fresh), order in zip(studies, orders, strict=True)])
+    truth = np.mean([fresh[order[0]].score for (_, fresh), order in zip(studies, orders, strict=True)])
     return {
         "Winner on fresh data": f"{truth:.3f}",
         "Uncorrected": f"{np.mean([candidates[0].value for candidates in ranked]):.3f}",
         "Corrected": f"{np.mean([value for value, *_ in corrected]):.3f}",
         "Coverage": _covered([(low, high) for _, low, high in corrected], truth),
         "Uncorrected coverage": _covered([candidates[0].interval() for candidates in ranked], truth),
-    }
-
-
-def pipeline(setting: Setting, cohorts: int, rng: np.random.Generator) -> dict[str, str]:
-    """The real engine with logistic regression, on two equal layers. The truth is the folds' mean AUC."""
-    samples = pd.Index([f"s{number}" for number in range(len(setting.labels))], name="id")
-    intervals, fold_aucs, p_values = [], [], []
-    for _ in range(cohorts):
-        with TemporaryDirectory() as folder:
-            tables = dict(zip("ab", map(pd.DataFrame, setting.draw(rng)), strict=True))
-            for name, table in {**tables, "sheet": pd.DataFrame({"": setting.labels})}.items():
-                table.set_axis(samples).add_prefix(name).to_csv(Path(folder, f"{name}.csv"))
-            params = {
-                "samples": {"path": Path(folder, "sheet.csv"), "id": "id", "label": "sheet", "positive": "1"},
-                "layers": {name: {"kind": "table", "path": Path(folder, f"{name}.csv")} for name in tables},
-                "feature_sets": {name: name for name in tables},
-                "models": ["logistic"],
-                "tuning": {"trials": 0},
-            }
-            _, predictions = evaluate_study(params)
-        pair = [estimate(scored, "auc") for scored in by_candidate(predictions, ["0", "1"]).values()]
-        intervals += [one.interval() for one in pair]
-        p_values.append(paired_test(pair[:1], pair[1:]).p_value)
-        for _, fold in predictions.groupby(["feature_set", "fold"]):
-            fold_aucs.append(auc(fold["label"].to_numpy(dtype=int), fold[["p_0", "p_1"]].to_numpy()))
-    return {
-        "Expected AUC": f"{np.mean(fold_aucs):.3f}",
-        "Coverage": _covered(intervals, np.mean(fold_aucs)),
-        "Paired test rejected": f"{np.mean(np.array(p_values) <= 0.05):.1%}",
     }
 
 
@@ -262,7 +246,6 @@ TABLES = {
         "Ten layers from noise to strong": Setting((50, 50), 20, tuple(np.linspace(0, 2, 10)), TEN),
         "One good layer and nine of noise": Setting((50, 50), 20, (2, *(0,) * 9), TEN),
     },
-    pipeline: {"50 + 50, two equal layers of 30 features": Setting((50, 50), 30, (1.3, 1.3), APART)},
 }
 
 

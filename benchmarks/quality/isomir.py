@@ -10,10 +10,10 @@ from typing import Any
 from benchmarks.harness import real_data
 from oncoflow import evaluate_study
 from oncoflow.assays.isomir.simulate import write_cohort
-from oncoflow.evaluation.leaderboard import summarise
+from oncoflow.config.study import Study
 from oncoflow.ingest.join import read_cohort
-from oncoflow.study import Study
-from oncoflow.tables.yaml_file import read_yaml
+from oncoflow.statistics.leaderboard import rank_candidates
+from oncoflow.tables.files.yaml_file import read_yaml
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 FILES = ["kidney_4class", "kidney_6class", "kidney_tumour", "kidney_confounding", "hnsc_isoforms"]
@@ -42,8 +42,8 @@ def report(name: str, study: dict[str, Any], seed: int) -> None:
     ]
     print(leaderboard[columns].round(4).to_string(index=False))
     settings = Study.checked(study, where=name).within(Path.cwd())
-    comparisons = summarise(
-        predictions, read_cohort(settings.samples, settings.layers), seed=seed
+    comparisons = rank_candidates(
+        predictions, read_cohort(settings.samples, settings.layers).design, seed=seed
     ).comparisons
     print(comparisons.round(4).to_string(index=False), flush=True)
 

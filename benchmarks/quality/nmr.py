@@ -23,7 +23,7 @@ from oncoflow.assays.nmr.options import Options
 from oncoflow.assays.nmr.simulate import EFFECT, PLANTED, SPREAD, simulate_serum
 from oncoflow.cohort import Design, Layer
 from oncoflow.notices import collect_notices
-from oncoflow.tables.sheet import read_sheet
+from oncoflow.tables.sheets.sheet import read_sheet
 
 
 def design_of(labels: pd.Series) -> Design:

@@ -9,10 +9,9 @@ import pandas as pd
 
 from benchmarks.harness import example_study
 from oncoflow import evaluate_study
-from oncoflow.evaluation.permutation import permuted_labels
-from oncoflow.evaluation.workers import worker_processes
 from oncoflow.ingest.join import read_cohort
 from oncoflow.models.catalogue import MODELS
+from oncoflow.statistics.permutation import permuted
 
 STUDIES = [("lihc", "lihc"), ("kidney_4class", "kidney_4class"), ("rcc_urine", "rcc_urine")]
 
@@ -20,11 +19,11 @@ STUDIES = [("lihc", "lihc"), ("kidney_4class", "kidney_4class"), ("rcc_urine", "
 def main(seed: int) -> None:
     print("| Study | Candidates | Mean AUC | Lowest | Highest | Intervals above 0.5 |")
     print("|---" * 6 + "|")
-    with TemporaryDirectory() as folder, worker_processes() as workers:
+    with TemporaryDirectory() as folder:
         for file, name in STUDIES:
             study = example_study(file, name)
             design, sheet = read_cohort(study.samples, study.layers).design, Path(folder, f"{name}.csv")
-            labels = permuted_labels(design, np.random.default_rng(seed))
+            labels = permuted(design, np.random.default_rng(seed)).labels
             pd.DataFrame({"label": labels, "patient": design.patients}).to_csv(sheet)
             samples = {"path": sheet, "id": "sample", "label": "label", "patient": "patient"}
             shuffled = study.model_dump(exclude={"model_options"}) | {
@@ -32,7 +31,7 @@ def main(seed: int) -> None:
                 "models": list(MODELS) if len(design.classes) == 2 else study.models,
                 "tuning": {"trials": 2},
             }
-            board = evaluate_study(shuffled, seed=seed, workers=workers)[0]
+            board = evaluate_study(shuffled, seed=seed)[0]
             spread = " | ".join(f"{value:.3f}" for value in board["auc"].agg(["mean", "min", "max"]))
             print(f"| {name} | {len(board)} | {spread} | {(board['auc_low'] > 0.5).sum()} |", flush=True)
 

@@ -11,9 +11,9 @@ import pandas as pd
 from sklearn import metrics
 
 from benchmarks.harness import Cost, Ratio, measure
-from oncoflow.evaluation.comparisons import compare
-from oncoflow.evaluation.leaderboard import summarise
-from oncoflow.evaluation.scored import by_candidate
+from oncoflow.statistics.comparisons import compare
+from oncoflow.statistics.held_out import by_candidate
+from oncoflow.statistics.leaderboard import rank_candidates
 from tests.made_up import cohort_of, predictions_of
 
 MODELS = ("logistic", "svm", "forest", "boosting", "ensemble")
@@ -45,11 +45,13 @@ def run(large: bool, seed: int) -> Iterator[Ratio]:
         "Leaderboard with intervals",
         size,
         f"scikit-learn, {RESAMPLES} resamples",
-        measure(lambda: summarise(predictions, cohort, seed=seed), repeats=3),
+        measure(lambda: rank_candidates(predictions, cohort.design, seed=seed), repeats=3),
         measure(lambda: bootstrap(predictions, seed)),
     )
     if shutil.which("Rscript"):
-        ours = measure(lambda: compare(by_candidate(predictions, cohort.design.classes)), repeats=3)
+        ours = measure(
+            lambda: compare(cohort.design.outcome, by_candidate(predictions, cohort.design)), repeats=3
+        )
         yield Ratio("Paired tests", size, "pROC", ours, with_proc(predictions))
 
 

@@ -14,7 +14,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.harness import Cost, Ratio, measure
-from oncoflow.pipeline.servers import claim_port
+from oncoflow.service.servers import claim_port
 from tests.cohorts import write_study
 from tests.workspaces import Site, wait_for
 

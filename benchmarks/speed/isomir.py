@@ -23,11 +23,11 @@ from benchmarks.usual.isoforms import pandas_loop
 from oncoflow import read_layer
 from oncoflow.assays.isomir.features import IsomirFeatures
 from oncoflow.assays.isomir.simulate import write_cohort
+from oncoflow.config.study import Study
 from oncoflow.ingest.join import read_cohort
-from oncoflow.models.cnn import CNN
+from oncoflow.models.cnn.classifier import CNN
 from oncoflow.notices import collect_notices
-from oncoflow.study import Study
-from oncoflow.tables.archives import unpacked
+from oncoflow.tables.files.archives import unpacked
 
 # Given a trial, training features, labels and patients: a function from features to probabilities.
 Fit = Callable[[Any, pd.DataFrame, np.ndarray, np.ndarray], Callable[[pd.DataFrame], np.ndarray]]

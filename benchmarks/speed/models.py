@@ -15,17 +15,16 @@ from sklearn.ensemble import (
     HistGradientBoostingClassifier,
     RandomForestClassifier,
 )
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Cost, Ratio, growth, measure, tenfold
 from oncoflow import BaggedPLSDA, BaggedTrees
+from oncoflow.config.study import Study
+from oncoflow.models.bagging.swarm import Fitness, binary_pso
 from oncoflow.models.catalogue import model_named
 from oncoflow.models.resampling import bootstrap_counts
-from oncoflow.models.swarm import Fitness, fly
-from oncoflow.study import Study
 
 _COMPONENTS = 5
 
@@ -95,14 +94,14 @@ def _swarm(seed: int) -> Iterator[Ratio]:
     members, swarms, particles, iterations = 200, 5, 16, 40
     rng = np.random.default_rng(seed)
     values, cases = _cohort(150, members, seed)
-    opinions = 1 / (1 + np.exp(values.T[..., None] * [1, -1]))
+    probabilities = 1 / (1 + np.exp(values.T[..., None] * [1, -1]))
     counts = bootstrap_counts(cases, np.arange(150), members + swarms, rng)
-    judge = partial(Fitness, opinions, cases, counts[:members] == 0, size=members // 4, diversity=1.5)
+    judge = partial(Fitness, probabilities, cases, counts[:members] == 0, size=members // 4, diversity=1.5)
     together, apart = judge(1 + counts[members:]), [judge(1 + row[None]) for row in counts[members:]]
-    flight = partial(
-        fly, together, np.zeros((swarms, members)), rng, n_particles=particles, n_iterations=iterations
+    optimise = partial(
+        binary_pso, together, np.zeros((swarms, members)), rng, n_particles=particles, n_iterations=iterations
     )
-    ours = measure(flight, repeats=10)
+    ours = measure(optimise, repeats=10)
 
     def whole(positions: np.ndarray, fitness: Fitness) -> np.ndarray:
         return -fitness(positions[None])[0]
@@ -114,13 +113,13 @@ def _swarm(seed: int) -> Iterator[Ratio]:
     with TemporaryDirectory() as folder, chdir(folder):
         from pyswarms.discrete import BinaryPSO
 
-        def flights(cost: Callable[..., np.ndarray]) -> None:
+        def optimise_apart(cost: Callable[..., np.ndarray]) -> None:
             options = {"c1": 2, "c2": 2, "w": 1, "k": particles, "p": 2}
             for fitness in apart:
                 optimiser = BinaryPSO(particles, members, options, velocity_clamp=(-6, 6))
                 optimiser.optimize(cost, iterations, verbose=False, fitness=fitness)
 
-        theirs = [measure(partial(flights, cost), repeats=3) for cost in (whole, one_by_one)]
+        theirs = [measure(partial(optimise_apart, cost), repeats=3) for cost in (whole, one_by_one)]
     job = f"{swarms} swarms of {particles} particles, {iterations} iterations"
     for how, cost in zip(("a swarm at a time", "a particle at a time"), theirs, strict=True):
         yield Ratio(job, f"{members} members, 150 samples", f"pyswarms, scoring {how}", ours, cost, 10)
@@ -131,7 +130,6 @@ def _general_models(n_samples: int, n_features: int, seed: int) -> Iterator[Rati
     features = pd.DataFrame(values).add_prefix("feature ")
     boosting = {"learning_rate": 0.08, "max_depth": 3, "max_features": 0.1, "min_samples_leaf": 2}
     peers = {
-        "logistic": [LogisticRegression(C=0.1, class_weight="balanced", max_iter=1000)],
         "svm": [SVC(C=2, gamma=0.5 / n_features, class_weight="balanced")],
         "forest": [RandomForestClassifier(300, class_weight="balanced", random_state=seed)],
         "boosting": [

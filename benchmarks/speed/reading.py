@@ -10,7 +10,7 @@ import pandas as pd
 from benchmarks.harness import Ratio, measure
 from oncoflow import read_layer
 from oncoflow.notices import collect_notices
-from oncoflow.tables.text_table import read_text_table
+from oncoflow.tables.sheets.text_table import read_text_table
 
 _DISTINCT_ROWS = 4096
 
@@ -19,7 +19,7 @@ def run(large: bool, seed: int) -> Iterator[Ratio]:
     rng = np.random.default_rng(seed)
     probes = 485_577 if large else 40_000
     with tempfile.TemporaryDirectory() as scratch, collect_notices():
-        # The first call compiles the parser, or loads it from the cache.
+        # The first call imports the assay.
         read_layer(_write_matrix(Path(scratch, "warm.tsv"), 10, 10, rng), kind="methylation")
         yield from _matrix(_write_matrix(Path(scratch, "betas.tsv"), probes, 200, rng), probes, 200)
         yield _folder(Path(scratch, "download"), probes, 20, rng)

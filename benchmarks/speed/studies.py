@@ -16,7 +16,7 @@ import pandas as pd
 
 from benchmarks.harness import Cost, Ratio, measure
 from oncoflow.assays.isomir.simulate import write_cohort
-from oncoflow.evaluation.fits import build_estimator
+from oncoflow.engine.fits import build_estimator
 from oncoflow.pipeline.workspace import DEMO_KINDS
 from tests.workspaces import Site, clean_environment
 

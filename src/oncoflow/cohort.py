@@ -1,9 +1,13 @@
 """A study's samples and layers, joined by id. Samples are rows everywhere."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+
+from oncoflow.outcome import Outcome, outcome_named
+from oncoflow.storage import stored
 
 
 @dataclass(frozen=True)
@@ -14,17 +18,26 @@ class Layer:
     annotation: pd.DataFrame | None = None
 
 
+@stored("design")
 @dataclass(frozen=True)
 class Design:
-    """What is known of some samples. All three parts share one index, the sample ids.
+    """What is known of some samples. All parts share one index, the sample ids.
 
     `labels` is categorical, in the study's class order; of two classes, the positive one comes last.
-    `covariates` holds float and text columns, may have gaps, and may have no column at all.
+    `covariates` holds float and text columns, may have gaps, and may have no column at all. `kind` names
+    the outcome. One that is more than a class keeps its values in `targets`, and its `labels` are the groups
+    by which folds are stratified.
     """
 
     labels: pd.Series
     patients: pd.Series
     covariates: pd.DataFrame
+    kind: str = "classes"
+    targets: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @property
+    def outcome(self) -> Outcome:
+        return outcome_named(self.kind)
 
     @property
     def classes(self) -> list[str]:
@@ -38,16 +51,23 @@ class Design:
     def patients_per_class(self) -> pd.Series:
         return self.patients.groupby(self.labels, observed=False).nunique()
 
+    @cached_property
+    def units(self) -> np.ndarray:
+        """Each sample's unit, numbered from 0. A patient's samples of one class are one unit."""
+        return self.labels.groupby([self.labels, self.patients], observed=True).ngroup().to_numpy()
+
     def patient_means(self, values: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
-        """A patient's samples of one class count once. Gives the class of each such unit, and its means."""
-        means = values.groupby([self.labels, self.patients], observed=True).mean()
-        return means.index.get_level_values(0).to_numpy(), means
+        """The class of each unit, and its means. `values` are in the order of the samples."""
+        units = self.units
+        return self.labels.groupby(units).first().to_numpy(), values.groupby(units).mean()
 
     def of(self, samples: pd.Index) -> "Design":
         """The design of these samples, in their order."""
-        return Design(self.labels.loc[samples], self.patients.loc[samples], self.covariates.loc[samples])
+        parts = {name: getattr(self, name).loc[samples] for name in ("labels", "patients", "covariates")}
+        return replace(self, **parts, targets=self.targets.reindex(samples))
 
 
+@stored("cohort")
 @dataclass(frozen=True)
 class Cohort:
     """Every usable sample, sorted by id. A layer holds only the samples measured on it.

@@ -5,7 +5,16 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """A fault that the user can mend. The message says what was found, where, and what to do."""
+    """A fault that the user can mend. The message says what was found, where, and what to do.
+
+    Examples
+    --------
+    >>> try:
+    ...     oncoflow.read_layer(values, kind="tabel")
+    ... except oncoflow.InputError as error:
+    ...     print(error)
+    unknown layer kind 'tabel'. Did you mean 'table'?
+    """
 
 
 def some(names: Iterable[object], limit: int = 3) -> str:

@@ -8,6 +8,18 @@ from contextvars import ContextVar
 _collected: ContextVar[list[str] | None] = ContextVar("notices", default=None)
 
 
+class DataWarning(UserWarning):
+    """Something about the data or the study that could make a result mislead.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("error", oncoflow.DataWarning)  # stop at the first one
+    ...     result = oncoflow.fit_study(study)
+    """
+
+
 def notify(message: str) -> None:
     """Record a notice for the audit, or log it where nobody is collecting."""
     notices = _collected.get()

@@ -7,6 +7,7 @@ from typing import Any, Self
 from pydantic import (
     BaseModel,
     ConfigDict,
+    Field,
     ValidationError,
     model_validator,
 )
@@ -51,6 +52,28 @@ class Settings(BaseModel):
     def within(self, root: Path) -> Self:
         """The same section with its relative paths taken from `root`."""
         return self.model_copy(update={key: root / path.expanduser() for key, path in self.paths().items()})
+
+
+class TableSource(Settings):
+    """A section that reads a file at `path` or, from Python, a table given as `data`."""
+
+    path: Path
+    data: Any = Field(default=None, exclude=True, repr=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_data(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or given.get("data") is None:
+            return given
+        if not (hasattr(given["data"], "columns") or hasattr(given["data"], "obs")):
+            raise ValueError("data takes a DataFrame or an AnnData, from Python. Name a file with `path`.")
+        if given.get("path") is not None:
+            raise ValueError("give either path or data, not both.")
+        return given | {"path": f"the {given.get('kind', 'sample')} data"}
+
+    def paths(self) -> dict[str, Path]:
+        """With `data`, `path` is only what messages call it."""
+        return {key: path for key, path in super().paths().items() if key != "path" or self.data is None}
 
 
 def checked_name(name: str) -> str:

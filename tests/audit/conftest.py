@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from oncoflow.config.study import Study
 from oncoflow.ingest.join import read_cohort
-from oncoflow.study import Study
 
 
 @pytest.fixture

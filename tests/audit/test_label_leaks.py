@@ -9,8 +9,9 @@ from oncoflow.audit.cohort import audit_cohort
 from oncoflow.audit.sketch import sketch_of
 from oncoflow.audit.study import audit_study
 from oncoflow.cohort import Layer
+from oncoflow.config.study import Study
+from oncoflow.engine.training import study_folds
 from oncoflow.ingest.recodings import without_recodings
-from oncoflow.study import Study
 from tests.made_up import cohort_of
 
 ILL = np.arange(60) < 30
@@ -19,7 +20,9 @@ SIZES = np.random.default_rng(1).uniform(5, 30, 60)
 
 def warnings_of(study, cohort):
     return {
-        found.name: found.message for found in audit_study(study, cohort, seed=0) if found.level == "warning"
+        found.name: found.message
+        for found in audit_study(study, cohort, study_folds(study, cohort, 0), seed=0)
+        if found.level == "warning"
     }
 
 
@@ -81,7 +84,11 @@ def test_outcome_columns_are_named_and_each_can_be_accepted(read, sheet, noise):
     study, cohort = read(*files, study={"audit": {"accept": [{"gaps.a": "By design"}, "gone"]}})
     assert Study.model_validate(study.model_dump(mode="json", exclude_none=True)) == study
     assert warnings_of(study, cohort).keys() == {"giveaway.a.tumour_size_mm"}
-    notes = " ".join(found.message for found in audit_study(study, cohort, seed=0) if found.level == "note")
+    notes = " ".join(
+        found.message
+        for found in audit_study(study, cohort, study_folds(study, cohort, 0), seed=0)
+        if found.level == "note"
+    )
     assert "gaps.a was accepted in audit.accept (By design). In layer 'a'" in notes
     assert "lists 'gone', but no warning" in notes
 

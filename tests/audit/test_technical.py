@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from oncoflow.audit.study import audit_study
+from oncoflow.engine.training import study_folds
 from oncoflow.ingest.headings import heads_technical
 from oncoflow.ingest.stored import load_cohort, save_cohort
 from tests.audit.test_label_leaks import ILL, warnings_of
@@ -103,4 +104,6 @@ def test_grouping_by_batch_is_advised_only_where_it_would_help(read, sheet, nois
     study, cohort = read(
         sheet.assign(plate=plates), noise, batch="plate", study={"evaluation": {"group_by": group_by}}
     )
-    assert ("group_by: batch" in audit_study(study, cohort, seed=0)[0].message) == advised
+    assert (
+        "group_by: batch" in audit_study(study, cohort, study_folds(study, cohort, 0), seed=0)[0].message
+    ) == advised

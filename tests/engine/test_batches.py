@@ -8,11 +8,13 @@ from sklearn.metrics import roc_auc_score
 from oncoflow import InputError, evaluate_study
 from oncoflow.audit.folds import audit_folds
 from oncoflow.cohort import Cohort
-from oncoflow.evaluation.comparisons import paired_test
-from oncoflow.evaluation.intervals import estimate
-from oncoflow.evaluation.scored import by_candidate
+from oncoflow.statistics.comparisons import paired_test
+from oncoflow.statistics.held_out import by_candidate
 from tests.cohorts import edit, write_study
 from tests.engine.test_folds import design_of, folds_of
+
+# These cohorts are confounded on purpose.
+pytestmark = pytest.mark.filterwarnings("ignore::oncoflow.DataWarning")
 
 
 def batched(folder, batch_of, **settings):
@@ -48,7 +50,9 @@ def predictions_with(strengths, model="m"):
 
 
 def auc_of(predictions):
-    return estimate(by_candidate(predictions, ["no", "yes"])["m", "x"], "auc")
+    design = design_of(predictions["label"])
+    (held_out,) = by_candidate(predictions.assign(sample=design.samples), design).values()
+    return held_out.estimate("auc")
 
 
 def test_intervals_and_tests_allow_for_batches_that_disagree():

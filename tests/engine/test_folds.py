@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 from oncoflow import InputError
 from oncoflow.cohort import Design
-from oncoflow.evaluation.folds import make_folds, require_enough_patients
-from oncoflow.evaluation.permutation import permuted_labels
-from oncoflow.study import Evaluation
+from oncoflow.config.evaluation import Evaluation
+from oncoflow.outcome import outcome_named
+from oncoflow.statistics.folds import make_folds
+from oncoflow.statistics.permutation import permuted
 
 
 def design_of(labels, patients=None):
@@ -65,12 +66,12 @@ def test_a_batch_that_is_the_label_cannot_be_left_out():
 )
 def test_a_small_class_is_named(rare, message):
     with pytest.raises(InputError, match=message):
-        require_enough_patients(design_of(["tumour"] * 20 + rare), Evaluation())
+        outcome_named("classes").require_trainable(design_of(["tumour"] * 20 + rare), Evaluation())
 
 
 def test_permutation_keeps_replicates_alike():
     design = design_of("aaabb" * 10, np.repeat(range(20), [3, 2] * 10))
-    shuffled = permuted_labels(design, np.random.default_rng(0))
+    shuffled = permuted(design, np.random.default_rng(0)).labels
     assert set(shuffled.groupby(design.patients).nunique()) == {1}
     assert shuffled.groupby(design.patients).first().value_counts().tolist() == [10, 10]
     assert not shuffled.equals(design.labels)
@@ -78,5 +79,5 @@ def test_permutation_keeps_replicates_alike():
 
 def test_permutation_frees_the_labels_of_a_cohort_whose_normals_are_all_paired():
     design, rng = design_of("n" * 20 + "t" * 200, [*range(20), *range(200)]), np.random.default_rng(0)
-    still_normal = [(permuted_labels(design, rng)[:20] == "n").mean() for _ in range(50)]
+    still_normal = [(permuted(design, rng).labels[:20] == "n").mean() for _ in range(50)]
     assert np.mean(still_normal) == pytest.approx(20 / 220, abs=0.03)

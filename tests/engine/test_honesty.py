@@ -9,6 +9,9 @@ from oncoflow.assays import KINDS
 from tests.cohorts import edit
 from tests.scoring.training import every_layer_study
 
+# These cohorts are confounded on purpose.
+pytestmark = pytest.mark.filterwarnings("ignore::oncoflow.DataWarning")
+
 GROUPINGS = ["patient", "batch", "leave_one_batch_out"]
 
 

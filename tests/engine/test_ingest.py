@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from oncoflow import InputError
+from oncoflow.config.study import Study
 from oncoflow.ingest.join import read_cohort
 from oncoflow.ingest.stored import load_cohort, save_cohort
-from oncoflow.study import Study
 
 
 @pytest.fixture

@@ -6,15 +6,16 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from oncoflow import InputError, evaluate_study, storage
-from oncoflow.evaluation.fits import Fitter
-from oncoflow.evaluation.nested import cross_validate
-from oncoflow.evaluation.permutation import p_value
-from oncoflow.evaluation.training import binary_tasks, permuted_aucs, study_folds
-from oncoflow.evaluation.workers import in_this_process, worker_processes
+from oncoflow.config.study import Study
+from oncoflow.engine.fits import Fitter
+from oncoflow.engine.nested import cross_validate
+from oncoflow.engine.store import FolderStore
+from oncoflow.engine.training import permuted_scores, study_folds, subtasks
+from oncoflow.engine.workers import in_this_process, worker_processes
 from oncoflow.ingest.join import read_cohort
 from oncoflow.ingest.stored import save_cohort
 from oncoflow.models.catalogue import MODELS
-from oncoflow.study import Study
+from oncoflow.statistics.permutation import p_value
 from tests.cohorts import edit, write_study
 
 
@@ -22,7 +23,7 @@ def opened(settings, folder):
     study = Study.checked(settings, where="test")
     cohort = read_cohort(study.samples, study.layers)
     save_cohort(cohort, folder / "cohort")
-    fitter = Fitter(folder / "cohort", cohort.design, study, 0, folder / "features", folder / "fits")
+    fitter = Fitter(FolderStore(folder / "cohort", folder / "fits"), cohort.design, study, 0)
     return fitter, cohort, study_folds(study, cohort, 0)
 
 
@@ -47,9 +48,11 @@ def test_a_held_out_sample_changes_nothing_fitted_in_its_fold(tmp_path):
     after, refitter, _ = validated(settings, tmp_path / "after")
 
     def fitted(validation, fitter, fold):
-        fits = [(fit.parameters, fit.inner_scores, fit.importance) for fit in validation.fits[fold].values()]
+        fits = [
+            (fit.parameters, fit.inner_scores, fit.importance) for fit in validation.folds[fold].fits.values()
+        ]
         featurizers = [fitter.featurizer(layer, folds[fold].train) for layer in "ab"]
-        return as_bytes([fits, featurizers, validation.decisions[fold]], tmp_path)
+        return as_bytes([fits, featurizers, validation.folds[fold].decisions], tmp_path)
 
     assert fitted(before, fitter, 0) == fitted(after, refitter, 0)
     assert fitted(before, fitter, 1) != fitted(after, refitter, 1)
@@ -86,20 +89,20 @@ def test_every_model_is_at_chance_without_signal(tmp_path):
 
 def test_order_in_the_files_and_worker_count_change_nothing(tmp_path):
     settings = write_study(tmp_path, layers=("a", "b"), models=["forest"])
-    _, plain = evaluate_study(settings)
+    _, plain = evaluate_study(settings, workers=1)
     edit(tmp_path / "samples.csv", lambda sheet: sheet.iloc[::-1])
     edit(tmp_path / "a.csv", lambda table: table.sample(frac=1, random_state=1).iloc[:, ::-1])
     edit(tmp_path / "b.csv", lambda table: table.T)
     settings["layers"] = dict(reversed(settings["layers"].items()))
     with worker_processes(2) as workers:
-        _, shuffled = evaluate_study(settings, workers=workers)
+        shuffled = validated(settings, tmp_path / "workers", workers)[0].predictions
     pd.testing.assert_frame_equal(plain, shuffled, check_exact=True)
 
 
 def test_an_interrupted_search_resumes_to_the_same_result(tmp_path):
     settings = write_study(tmp_path, models=["svm"], tuning={"trials": 6})
     whole, fitter, _ = validated(settings, tmp_path / "whole")
-    shutil.copytree(fitter.fit_folder, tmp_path / "resumed" / "fits")
+    shutil.copytree(fitter.store.folder, tmp_path / "resumed" / "fits")
     for lost in sorted((tmp_path / "resumed" / "fits").iterdir())[::2]:
         lost.unlink()
     resumed, *_ = validated(settings, tmp_path / "resumed")
@@ -110,13 +113,18 @@ def test_an_interrupted_search_resumes_to_the_same_result(tmp_path):
 
 def test_five_folds_share_sixteen_fits(tmp_path):
     _, fitter, _ = validated(write_study(tmp_path), tmp_path)
-    assert len(list(fitter.fit_folder.iterdir())) == 16
+    assert (
+        len({path.stem for kind in ("scores", "estimator") for path in fitter.store.folder.glob(f"*.{kind}")})
+        == 16
+    )
 
 
 def test_a_bag_takes_the_pool_tuned_for_its_swarm(tmp_path):
     settings = write_study(tmp_path, models=["bag_plsda", "psobag_plsda"], tuning={"trials": 4})
-    final = {model: fit for (model, _), fit in validated(settings, tmp_path)[0].fits[-1].items()}
-    bag, swarm = (final[model].estimator.get_params() for model in ("bag_plsda", "psobag_plsda"))
+    validation, fitter, _ = validated(settings, tmp_path)
+    final = {model: fit for (model, _), fit in validation.folds[-1].fits.items()}
+    pipelines = validation.folds[-1].pipelines(fitter)
+    bag, swarm = (pipelines[model, "a"].views[0].estimator.get_params() for model in settings["models"])
     assert len(final["psobag_plsda"].trials) == 4
     assert bag.items() <= swarm.items()
 
@@ -159,7 +167,7 @@ def test_a_wanted_rate_holds_on_new_samples(tmp_path, wanted):
 
 def test_permutations_refit_and_find_real_signal(tmp_path):
     fitter, cohort, _ = opened(write_study(tmp_path, evaluation={"permutations": 9}), tmp_path)
-    permuted = permuted_aucs(fitter, cohort, in_this_process)
+    permuted = permuted_scores(fitter, cohort, in_this_process)
     assert len(set(permuted)) == 9
     assert np.mean(permuted) == pytest.approx(0.5, abs=0.1)
     assert p_value(0.9, permuted) == 0.1
@@ -167,7 +175,7 @@ def test_permutations_refit_and_find_real_signal(tmp_path):
 
 def test_three_classes_give_three_binary_tasks(tmp_path):
     fitter, cohort, _ = opened(write_study(tmp_path, classes=3, evaluation={"binary_tasks": True}), tmp_path)
-    tasks = binary_tasks(fitter, cohort, in_this_process)
+    tasks = subtasks(fitter, cohort, in_this_process)
     assert list(tasks["samples"]) == [40, 40, 40]
     assert tasks["auc"].min() > 0.75
 

@@ -1,7 +1,7 @@
 import pytest
 
 from oncoflow import InputError
-from oncoflow.study import Params, View
+from oncoflow.config.study import Params, View
 
 STUDY = {
     "samples": {"path": "s.tsv", "id": "id", "label": "y"},

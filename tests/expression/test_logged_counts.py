@@ -11,7 +11,7 @@ from oncoflow.assays.expression.features import ExpressionFeatures
 from oncoflow.assays.isomir.features import IsomirFeatures
 from oncoflow.assays.logged_counts import are_logged_counts
 from oncoflow.cohort import Design
-from oncoflow.scoring.classifier import load_classifier
+from oncoflow.scoring.loading import load_model
 from oncoflow.storage import load, save
 
 SAMPLES = pd.Index([f"s{row:02}" for row in range(24)])
@@ -92,5 +92,5 @@ def test_log_values_stay_as_they_are_for_a_model_that_was_not_trained_on_counts(
     featurizer = ExpressionFeatures("log").fit(np.log2(normalised(counts) + 1), DESIGN)
     logs = featurizer.conform(np.log2(counts + 1))
     pd.testing.assert_frame_equal(featurizer.log_expression(logs, logs.columns), logs)
-    old = load_classifier(Path(__file__).parents[1] / "scoring/stored/format1/logistic.isomir.zip")
+    old = load_model(Path(__file__).parents[1] / "scoring/stored/format1/logistic.isomir.zip")
     assert not any(layer["featurizer"].logged_counts_ for layer in old.layers.values())

@@ -11,13 +11,13 @@ from torch.nn.functional import conv1d
 from oncoflow import InputError, IsomirCNN, evaluate_study, storage
 from oncoflow.assays.isomir.features import IsomirFeatures
 from oncoflow.assays.isomir.simulate import write_cohort
+from oncoflow.config.study import Study
 from oncoflow.ingest.join import read_cohort
-from oncoflow.models.cnn import _stopping_samples
-from oncoflow.models.cnn_layout import class_weights, table_cells
-from oncoflow.models.cnn_network import Network
-from oncoflow.models.logistic import Logistic
+from oncoflow.models.cnn.classifier import _stopping_samples
+from oncoflow.models.cnn.network import Network
+from oncoflow.models.cnn.preparation import class_weights, table_cells
+from oncoflow.models.linear.logistic import Logistic
 from oncoflow.notices import collect_notices
-from oncoflow.study import Study
 
 
 def frame(cells):
@@ -51,12 +51,12 @@ def trained(request, three_classes, monkeypatch):
 
 def by_autograd(network):
     """The same network from torch's layers: its table, filters and heads, and its uncentred scores."""
-    layout = network.layout
+    prepared = network.prepared
     table, filters, heads = (
         torch.tensor(np.asarray(part), requires_grad=True)
-        for part in (layout.standard, network.filters, network.heads)
+        for part in (prepared.standard, network.filters, network.heads)
     )
-    strip = (table[layout.rows] * network.tensor(layout.row_gates)[..., None]).permute(2, 1, 0)
+    strip = (table[prepared.rows] * network.tensor(prepared.row_scales)[..., None]).permute(2, 1, 0)
     maps = conv1d(strip, filters[:, :-1].view(len(filters), -1, network.height), filters[:, -1]).relu()
     return table, filters, heads, heads[:, :-1] @ torch.cat([table.flatten(end_dim=1), maps.flatten(1).T])
 
@@ -71,11 +71,11 @@ def test_scores_and_gradients_equal_those_of_autograd(trained):
     network = trained[1]
     _, filters, heads, uncentred = by_autograd(network)
     scores = uncentred - (uncentred * network.averaging.clone()).sum(dim=1, keepdim=True) + heads[:, -1:]
-    pulls = network.tensor(np.random.default_rng(0).normal(size=scores.shape))
-    of_filters, of_heads = torch.autograd.grad(scores, [filters, heads], pulls)
+    gradient = network.tensor(np.random.default_rng(0).normal(size=scores.shape))
+    of_filters, of_heads = torch.autograd.grad(scores, [filters, heads], gradient)
     with torch.inference_mode():
         network._priors[:], network._pooled_prior = 1, 0
-        centred, of_bias = network.uncentre(pulls)
+        centred, of_bias = network.uncentre(gradient)
         torch.testing.assert_close(network.scores(), scores, atol=1e-4, rtol=0)
         torch.testing.assert_close(network.filter_gradient(centred), of_filters, atol=1e-4, rtol=0)
         torch.testing.assert_close(network.head_gradient(centred, of_bias), of_heads, atol=1e-4, rtol=0)

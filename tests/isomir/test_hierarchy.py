@@ -8,9 +8,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from oncoflow import ClassifierTree, InputError, IsomirCNN
 from oncoflow.cohort import Design
-from oncoflow.models.cnn import CNN, CNN_TREE
+from oncoflow.models.cnn.classifier import CNN, CNN_TREE
+from oncoflow.models.cnn.hierarchy_panels import node_accuracies
 from oncoflow.models.contract import ModelFindings
-from oncoflow.models.hierarchy_panels import node_accuracies
 
 
 @pytest.fixture(scope="module")

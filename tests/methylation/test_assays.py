@@ -10,9 +10,9 @@ from oncoflow.assays.contract import MARKER_COLUMNS, LayerFindings
 from oncoflow.assays.methylation.features import MethylationFeatures
 from oncoflow.assays.methylation.simulate import write_cohort
 from oncoflow.cohort import Design
+from oncoflow.config.study import Study
 from oncoflow.ingest.join import read_cohort
 from oncoflow.storage import load, save
-from oncoflow.study import Study
 
 VIEWS = ("loci", "regions")
 

@@ -10,11 +10,11 @@ from sklearn.metrics import roc_auc_score
 
 from oncoflow import PLSDA, BaggedPLSDA, BaggedTrees, InputError, PSOBagPLSDA, PSOBagTrees
 from oncoflow.cohort import Design
-from oncoflow.models.bagging import vote
+from oncoflow.models.bagging.bag import vote
+from oncoflow.models.bagging.swarm import Fitness, binary_pso
 from oncoflow.models.catalogue import model_named
 from oncoflow.models.contract import ModelFindings
 from oncoflow.models.resampling import bootstrap_counts
-from oncoflow.models.swarm import Fitness, fly
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -32,9 +32,9 @@ def test_bootstraps_keep_patients_whole_and_hold_every_class(seed):
 
 @given(seeds, st.integers(1, 8), st.integers(2, 5))
 def test_probabilities_never_overturn_a_plurality(seed, n_members, n_classes):
-    opinions = np.random.default_rng(seed).dirichlet([0.3] * n_classes, size=(n_members, 50))
-    votes = np.eye(n_classes)[opinions.argmax(axis=2)].sum(axis=0)
-    np.testing.assert_array_equal(votes[np.arange(50), vote(opinions).argmax(axis=1)], votes.max(axis=1))
+    probabilities = np.random.default_rng(seed).dirichlet([0.3] * n_classes, size=(n_members, 50))
+    votes = np.eye(n_classes)[probabilities.argmax(axis=2)].sum(axis=0)
+    np.testing.assert_array_equal(votes[np.arange(50), vote(probabilities).argmax(axis=1)], votes.max(axis=1))
 
 
 def test_unanimous_samples_are_ranked_by_confidence():
@@ -50,7 +50,9 @@ def test_the_bag_is_the_swarms_pool_unselected(name):
     assert selected.selected_.dtype == bool
     assert 0 < selected.selected_.sum() <= bag.n_estimators / 2
     np.testing.assert_allclose(
-        selected._opinions(values), bag._opinions(values)[selected.selected_], atol=1e-12
+        selected._member_probabilities(values),
+        bag._member_probabilities(values)[selected.selected_],
+        atol=1e-12,
     )
 
 
@@ -107,12 +109,12 @@ def test_selection_pays_where_few_features_matter():
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_fitness_at_a_diversity_of_one_is_the_gain_in_brier_score(n_classes):
     rng = np.random.default_rng(0)
-    codes, opinions = np.arange(30) % n_classes, rng.dirichlet([1] * n_classes, size=(12, 30))
+    codes, probabilities = np.arange(30) % n_classes, rng.dirichlet([1] * n_classes, size=(12, 30))
     subsets = rng.random((1, 5, 12)) < 0.5
-    fitness = Fitness(opinions, codes, np.ones((12, 30), bool), np.ones((1, 30)), size=1, diversity=1)
+    fitness = Fitness(probabilities, codes, np.ones((12, 30), bool), np.ones((1, 30)), size=1, diversity=1)
 
     def brier(members):
-        return np.mean((opinions[members].mean(axis=0) - np.eye(n_classes)[codes]) ** 2)
+        return np.mean((probabilities[members].mean(axis=0) - np.eye(n_classes)[codes]) ** 2)
 
     np.testing.assert_allclose(
         fitness(subsets)[0], [brier(slice(None)) - brier(s) for s in subsets[0]], atol=1e-5
@@ -125,7 +127,7 @@ def test_swarms_find_the_optimum_of_a_small_problem():
     def fitness(subsets):
         return np.vecdot(subsets @ couplings, subsets)
 
-    bests, history = fly(
+    bests, history = binary_pso(
         fitness, np.zeros((4, 12)), np.random.default_rng(0), n_particles=16, n_iterations=25
     )
     assert (np.diff(history) >= 0).all()

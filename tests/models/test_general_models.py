@@ -6,11 +6,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
-from oncoflow.models.boosting import Boosting
 from oncoflow.models.ensemble import Ensemble
-from oncoflow.models.forest import Forest
-from oncoflow.models.logistic import Logistic
-from oncoflow.models.svm import KernelSVM
+from oncoflow.models.linear.logistic import Logistic
+from oncoflow.models.linear.svm import KernelSVM
+from oncoflow.models.trees.boosting import Boosting
+from oncoflow.models.trees.forest import Forest
 
 
 @pytest.mark.parametrize("n_features", [10, 300], ids=["tall", "wide"])
@@ -30,6 +30,14 @@ def test_logistic_equals_scikit_learn(n_features, n_classes, C):
     )
     ours = Logistic(C=C).fit(values[:80], codes[:80])
     np.testing.assert_allclose(ours.predict_proba(values), theirs.predict_proba(values), atol=1e-3)
+
+
+@pytest.mark.parametrize("n_features", [10, 300], ids=["tall", "wide"])
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_logistic_converges_in_any_units(n_features, unit):
+    values, codes = make_classification(60, n_features, random_state=0)
+    rescaled = Logistic(C=0.1 / unit**2).fit(values * unit, codes).predict_proba(values * unit)
+    np.testing.assert_allclose(rescaled, Logistic().fit(values, codes).predict_proba(values), atol=1e-4)
 
 
 def test_svm_equals_scikit_learn():

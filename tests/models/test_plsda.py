@@ -11,10 +11,10 @@ from sklearn.pipeline import make_pipeline
 from benchmarks import metabolomics
 from oncoflow import PLSDA, BaggedPLSDA
 from oncoflow.cohort import Design
-from oncoflow.models import pls
 from oncoflow.models.classifier import indicators
 from oncoflow.models.contract import ModelFindings
-from oncoflow.models.plsda_panels import fitted_scores, out_of_fold_q2, score_panels
+from oncoflow.models.pls import batched
+from oncoflow.models.pls.panels import fitted_scores, out_of_fold_q2, score_panels
 from oncoflow.models.resampling import bootstrap_counts
 
 
@@ -60,7 +60,7 @@ def test_each_member_equals_scikit_learn_on_its_bootstrap(shape, n_classes, with
     values -= values.mean(axis=0)
     counts, components = bootstrap_counts(codes, np.arange(len(codes)), 8, rng), np.repeat([4, 3, 2, 1], 2)
     masks = rng.random((8, shape[1])) < (0.7 if with_subspaces else 1)
-    pool = pls.fit_pool(
+    pool = batched.fit_pool(
         values, indicators(codes), counts / len(codes), components, masks if with_subspaces else None
     )
     vips, precision = np.zeros(masks.shape), 1e-5 if pool.values.dtype == np.float32 else 1e-8

@@ -6,20 +6,20 @@ from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from oncoflow import BaggedTrees
-from oncoflow.models import tree_arrays, tree_kernel
-from oncoflow.models.forest import Forest
+from oncoflow.models.trees import arrays, kernel
+from oncoflow.models.trees.forest import Forest
 
 
 def grown(values, codes, weights, **settings):
     settings = {"n_candidates": values.shape[1], "max_depth": None, "min_leaf": 1} | settings
-    return tree_arrays.grow_classifiers(values, codes, weights[None], np.random.default_rng(0), **settings)[0]
+    return arrays.grow_classifiers(values, codes, weights[None], np.random.default_rng(0), **settings)[0]
 
 
 @given(st.integers(1, 300), st.integers(0, 2**32 - 1))
 def test_the_sorting_network_sorts_its_rows_and_no_others(size, seed):
     block = np.random.default_rng(seed).integers(2**32, size=(size + 1, 16), dtype=np.uint32)
     expected = np.vstack([np.sort(block[:-1], axis=0), block[-1]])
-    tree_kernel._sort_lanes(block, size)
+    kernel._sort_lanes(block, size)
     np.testing.assert_array_equal(block, expected)
 
 
@@ -35,8 +35,8 @@ def test_every_split_is_as_good_as_scikit_learns_of_that_node(n_classes, decimal
         rows = members[node]
         stump = DecisionTreeClassifier(max_depth=1, min_samples_leaf=min_leaf, random_state=0)
         theirs = stump.fit(values[rows], codes[rows], weights[rows]).tree_
-        assert (feature == tree_kernel.LEAF) == (theirs.node_count == 1)
-        if feature != tree_kernel.LEAF:
+        assert (feature == kernel.LEAF) == (theirs.node_count == 1)
+        if feature != kernel.LEAF:
             goes_left = values[:, feature] <= tree.thresholds[node]
             members[left], members[left + 1] = rows & goes_left, rows & ~goes_left
             sides = [
@@ -53,19 +53,19 @@ def test_a_regression_tree_equals_scikit_learns():
     rng = np.random.default_rng(0)
     values, new = rng.normal(size=(2, 400, 20)).astype(np.float32).astype(float)
     target, weights = values[:, 0] * values[:, 1] + rng.normal(size=400), rng.uniform(0.5, 2, 400)
-    tree = tree_arrays.Grower(values).grow(
+    tree = arrays.TreeBuilder(values).grow(
         target[None], weights, n_candidates=20, max_depth=4, min_leaf=10, seed=0
     )
     theirs = DecisionTreeRegressor(max_depth=4, min_samples_leaf=10).fit(values, target, weights)
-    reached = tree_arrays.leaves(tree_arrays.packed([tree]), new)[0]
+    reached = arrays.leaves(arrays.packed([tree]), new)[0]
     np.testing.assert_allclose(tree.outputs[reached, 0], theirs.predict(new))
-    np.testing.assert_allclose(tree_arrays.importances([tree], 20), theirs.feature_importances_, atol=1e-12)
+    np.testing.assert_allclose(arrays.importances([tree], 20), theirs.feature_importances_, atol=1e-12)
 
 
 @pytest.mark.parametrize("pair", [(1 + 2**-52, 1 + 2**-51), (-1e308, 1e308), (0, 5e-324)])
 def test_extreme_neighbours_are_told_apart(pair):
     values, codes = np.array(pair, dtype=float)[:, None], np.arange(2)
-    shares = tree_arrays.class_shares(tree_arrays.packed([grown(values, codes, np.ones(2))]), values)
+    shares = arrays.class_shares(arrays.packed([grown(values, codes, np.ones(2))]), values)
     np.testing.assert_array_equal(shares[0], np.eye(2))
 
 

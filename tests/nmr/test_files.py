@@ -167,6 +167,21 @@ def test_jcamp_refusals(tmp_path, old, new, message):
         read(path)
 
 
+def test_a_changed_digit_in_a_compressed_table_is_refused(tmp_path):
+    write_jcamp(path := tmp_path / "a.dx", [7 * step**2 for step in range(40)], 10, -1)
+    path.write_text(path.read_text().replace("K1L5", "K9L5"))
+    with pytest.raises(InputError, match="damaged"):
+        read(path)
+
+
+@pytest.mark.parametrize("ending", ["##$AMP= (0..31)\n100 100", "##$AUNM= <au_"])
+def test_a_parameter_file_that_ends_inside_a_value_is_refused(tmp_path, ending):
+    write_1r(tmp_path / "a", TRACE, FIRST, STEP)
+    (tmp_path / "a/pdata/1/procs").write_text(ending)
+    with pytest.raises(InputError, match="procs gives no number"):
+        read(tmp_path / "a")
+
+
 def test_nmrml_that_inflates_without_limit_is_refused(tmp_path):
     write_nmrml(tmp_path / "a.nmrML", np.zeros(2**21 + 8))
     with pytest.raises(InputError, match="damaged or over"):

@@ -11,8 +11,8 @@ from oncoflow import InputError
 from oncoflow.assays.nmr.assay import ASSAY
 from oncoflow.assays.nmr.shifts import shift_table
 from oncoflow.assays.nmr.simulate import PLANTED, write_demo
+from oncoflow.config.study import Study
 from oncoflow.ingest.join import read_cohort
-from oncoflow.study import Study
 
 
 def ranking(*given):

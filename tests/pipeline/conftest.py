@@ -1,8 +1,8 @@
 import pytest
 
-from oncoflow.pipeline.prefect_server import auth_string, prefect_server, wait_for_prefect
-from oncoflow.pipeline.servers import claim_port
 from oncoflow.pipeline.workspace import Workspace
+from oncoflow.service.prefect_server import auth_string, prefect_server, wait_for_prefect
+from oncoflow.service.servers import claim_port
 from tests.workspaces import Site, clean_environment
 
 

@@ -6,10 +6,10 @@ from contextlib import chdir
 import pytest
 from mlflow import MlflowClient
 
-from oncoflow.evaluation.workers import in_this_process
-from oncoflow.pipeline.promotion import promote
+from oncoflow.engine.workers import in_this_process
 from oncoflow.pipeline.stages import STAGES, run_stage
 from oncoflow.pipeline.workspace import Workspace
+from oncoflow.service.promotion import promote
 from oncoflow.tracking import links
 from oncoflow.tracking.history import History
 from oncoflow.tracking.runs import candidate_runs

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from oncoflow import evaluate_study
-from oncoflow.pipeline.servers import claim_port
+from oncoflow.service.servers import claim_port
 from tests.cohorts import write_study
 from tests.workspaces import wait_for
 

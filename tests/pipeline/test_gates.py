@@ -4,7 +4,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from oncoflow.pipeline.judging import judge
+from oncoflow.service.judging import judge
 from tests.pipeline.updates import MISTAKES, flipped, patients, play, renumbered, scaled, trained, year
 
 

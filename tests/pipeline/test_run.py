@@ -107,7 +107,7 @@ def test_slips_are_explained_before_anything_starts(tmp_path):
 
 
 def test_help_and_import_load_no_heavy_library(tmp_path):
-    probe = "import sys, oncoflow.cli, oncoflow.study; print(*sys.modules)"
+    probe = "import sys, oncoflow.cli, oncoflow.config.study; print(*sys.modules)"
     loaded = set(Site(tmp_path).call("-c", probe, program="python").split())
     assert loaded.isdisjoint({"torch", "prefect", "dvc", "mlflow", "pandas", "numpy", "sklearn"})
 

@@ -9,11 +9,11 @@ import pandas as pd
 from oncoflow import storage
 from oncoflow.cohort import Cohort
 from oncoflow.ingest.stored import load_cohort
-from oncoflow.pipeline.contenders import Contender
 from oncoflow.pipeline.digests import sample_digests
-from oncoflow.pipeline.gates import all_passed
-from oncoflow.pipeline.judging import forebears_in, judge
-from oncoflow.scoring.classifier import load_classifier
+from oncoflow.scoring.loading import load_model
+from oncoflow.service.contenders import Contender
+from oncoflow.service.gates import all_passed
+from oncoflow.service.judging import forebears_in, judge
 from tests.scoring.training import train
 
 OTHER = {"normal": "tumour", "tumour": "normal"}
@@ -96,11 +96,11 @@ def trained(folder, table, *, version=1, model="logistic", feature_set="a", **se
     root = folder / mkdtemp(dir=folder)
     models = train(root, write_files(root / "data", table, models=[model], **settings))
     rows, cohort = (
-        storage.load(models.parent / "training.zip")["predictions"],
+        storage.load(models.parent / "training.zip").predictions,
         load_cohort(models.parent / "cohort"),
     )
     own = rows[(rows["model"] == model) & (rows["feature_set"] == feature_set)]
-    classifier = load_classifier(models / f"{model}.{feature_set}.zip")
+    classifier = load_model(models / f"{model}.{feature_set}.zip")
     return Update(Contender(version, classifier, own, sample_digests(cohort)), cohort)
 
 

@@ -11,14 +11,17 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
 
+from oncoflow.outcomes.classes.report import curves
+from oncoflow.outcomes.classes.report.confusion import confusion_plots
 from oncoflow.panels import Panel, new_figure
-from oncoflow.report import curves, figure_svg, training
-from oncoflow.report.confusion import confusion_plots
-from oncoflow.report.drawing import drawing
+from oncoflow.report import training
+from oncoflow.report.drawing import drawing, figure_svg
 from oncoflow.report.markers import marker_panels
 from oncoflow.report.page import Section, render
+from oncoflow.report.ranking_plots import interval_plot
+from oncoflow.report.subject import Subject
 from tests.made_up import cohort_of
-from tests.report.test_report import Page, results_of, subject_of, texts_in, write
+from tests.report.test_report import Page, results_of, retrained, texts_in, write
 
 LONG = [
     f"{organ} carcinoma, {tissue}"
@@ -43,7 +46,7 @@ def study_of(classes, **strengths):
 
 @pytest.fixture(scope="module")
 def binary():
-    return subject_of(study_of(LONG[4:], logistic=1, svm=3, psobag_plsda=2))
+    return Subject(study_of(LONG[4:], logistic=1, svm=3, psobag_plsda=2))
 
 
 @pytest.fixture(scope="module", params=[LONG[4:], LONG], ids=["two classes", "six classes"])
@@ -103,7 +106,7 @@ def test_a_model_has_one_colour(binary):
         lines = [
             line for plot in [*plots, curves.decision_plot(binary)] for line in plot.content.axes[0].lines
         ]
-        dots = curves.interval_plot(binary).content.axes[0].collections[1].get_facecolors()
+        dots = interval_plot(binary).content.axes[0].collections[1].get_facecolors()
         search = next(training.tuning_panels(binary)).content.axes[0].lines[-1]
     colours = {model: to_hex(dot) for (model, _), dot in zip(binary.board.index, dots, strict=True)}
     drawn = {(line.get_label().partition(":")[0], to_hex(line.get_color())) for line in lines}
@@ -116,7 +119,7 @@ def test_every_model_has_its_own_confusion_matrix(binary):
     with drawing():
         plots = {plot.title: plot.content.axes[0] for plot in confusion_plots(binary)}
     assert "Confusion matrix: svm, test split" in plots
-    for model, rows in binary.results.predictions.query("fold != 'test'").groupby("model"):
+    for model, rows in binary.training.predictions.query("fold != 'test'").groupby("model"):
         counts = pd.crosstab(rows["label"], rows["predicted"]).loc[binary.classes, binary.classes] / 2
         shown = {
             text.get_position(): float(text.get_text()) for text in plots[f"Confusion matrix: {model}"].texts
@@ -125,10 +128,10 @@ def test_every_model_has_its_own_confusion_matrix(binary):
 
 
 def test_the_test_split_has_its_own_calibration(binary):
-    rows = binary.results.predictions
+    rows = binary.training.predictions
     wrong = rows.copy()
     wrong.loc[rows["fold"] == "test", [f"p_{name}" for name in binary.classes]] = [0.01, 0.99]
-    subject = subject_of(replace(binary.results, predictions=wrong))
+    subject = Subject(retrained(binary.evaluated, predictions=wrong))
     with drawing():
         usual, validated, tested = next(curves.calibration_plots(binary)), *curves.calibration_plots(subject)
     error = 0.99 - (rows.query("fold == 'test'")["label"] == binary.classes[1]).mean()
@@ -142,7 +145,7 @@ def test_leading_markers_cover_every_class_and_say_which_way_they_go():
     values.loc[labels == "KIRC", "f10":"f49"] += 9
     values.loc[labels == "KICH", "f55"] -= 3
     with drawing():
-        table = next(marker_panels(subject_of(results_of(cohort, {("logistic", "a"): 1})))).content
+        table = next(marker_panels(Subject(results_of(cohort, {("logistic", "a"): 1})))).content
     assert {direction.split()[-1] for direction in table["Direction"]} == {"KIRC", "KIRP", "KICH"}
     marker = table.set_index("Marker").loc["f55"]
     difference = values["f55"][labels == "KICH"].mean() - values["f55"][labels != "KICH"].mean()
@@ -152,10 +155,10 @@ def test_leading_markers_cover_every_class_and_say_which_way_they_go():
 
 def test_a_class_that_cannot_be_evaluated_leaves_the_others_their_colours(tmp_path):
     results = results_of(cohort_of((30,) * 3, classes=("a", "b", "c")), {("logistic", "a"): 1})
-    rows = results.predictions.assign(fold=lambda rows: rows["fold"].mask(rows["label"] == "a", "0"))
-    results = replace(results, predictions=rows.assign(batch=rows["fold"]))
+    rows = results.training.predictions.assign(fold=lambda rows: rows["fold"].mask(rows["label"] == "a", "0"))
+    results = retrained(results, predictions=rows.assign(batch=rows["fold"]))
     assert " nan" not in write(results, tmp_path).text
-    subject = subject_of(results)
+    subject = Subject(results)
     precision = (tmp_path / "figures/curves_precision_recall.svg").read_text()
     areas = [float(text[3:]) for text in texts_in(precision) if text[1:2] == ":"]
     assert len(areas) == 2

@@ -3,6 +3,7 @@ from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from html.parser import HTMLParser
+from itertools import product
 from xml.etree import ElementTree
 
 import numpy as np
@@ -10,21 +11,22 @@ import pandas as pd
 import pytest
 
 from oncoflow.assays import assay_of
-from oncoflow.audit.cohort import audit_cohort
 from oncoflow.audit.findings import Finding
-from oncoflow.evaluation.leaderboard import summarise
-from oncoflow.evaluation.markers import layer_findings, marker_table
-from oncoflow.evaluation.results import StudyResults
+from oncoflow.config.study import Study
+from oncoflow.engine.evaluation import EvaluatedStudy
+from oncoflow.engine.markers import FoldMarkers
+from oncoflow.engine.training import Training
+from oncoflow.outcomes.classes.decision import ClassDecision
+from oncoflow.outcomes.classes.report.curves import net_benefit
+from oncoflow.outcomes.classes.report.roc import class_curves
+from oncoflow.outcomes.classes.report.theses import thesis_tables
 from oncoflow.panels import Panel, new_figure
-from oncoflow.report import figure_svg, sections, write_report
-from oncoflow.report.curves import net_benefit
-from oncoflow.report.drawing import drawing, short_names
+from oncoflow.report import rendered, sections
+from oncoflow.report.drawing import drawing, figure_svg, short_names
 from oncoflow.report.page import Section, render
-from oncoflow.report.roc import roc_figure
 from oncoflow.report.subject import Subject
-from oncoflow.report.theses import thesis_tables
 from oncoflow.report.verdict import verdict
-from oncoflow.study import Study, View
+from oncoflow.scoring.pipeline import FittedLayer, FittedPipeline, FittedView
 from tests.made_up import cohort_of, predictions_of
 
 AWKWARD = ("$x$ and $\\bad{$", "<script>alert(1)</script>", "=1+1", "_肝癌")
@@ -41,7 +43,11 @@ def results_of(cohort, strengths, **changes):
     )
     featurizer = assay_of("table").featurizer(study.layers["assay"], ["features"], 0)
     featurizer.fit(cohort.layers["assay"].values, cohort.design)
-    found = layer_findings("assay", study, cohort, final=featurizer, outer=[featurizer], by_view={})
+    decision = ClassDecision(cohort.design.classes, ("assay",))
+    decision.threshold_ = 0.4321
+    pipeline = FittedPipeline(
+        {"assay": FittedLayer(featurizer)}, [FittedView("assay", "features", None)], decision
+    )
     trials = [
         {
             "model": "logistic",
@@ -55,32 +61,36 @@ def results_of(cohort, strengths, **changes):
         for fold in ("0", "final")
         for trial, (state, loss) in enumerate([("complete", 0.6), ("complete", 0.5), ("pruned", 0.4)])
     ]
-    results = StudyResults(
+    training = Training(
+        predictions_of(cohort, strengths, repeats=2), pd.DataFrame(trials), {}, {}, [], pd.DataFrame()
+    )
+    return EvaluatedStudy(
         name="made-up",
         study=study,
         seed=0,
         cohort=cohort,
-        predictions=predictions_of(cohort, strengths, repeats=2),
-        trials=pd.DataFrame(trials),
-        markers=marker_table([found]),
-        layers=[(found, assay_of("table").tables(found))],
-        models={},
-        thresholds=dict.fromkeys(strengths, 0.4321),
-        fallbacks={View("assay", "features"): 2},
-        permuted_aucs=[],
-        binary_tasks=pd.DataFrame(),
+        fold_markers={"assay": [FoldMarkers.of(featurizer)._replace(fallback=["features"])] * 2},
+        training=replace(training, **changes),
+        pipelines=dict.fromkeys(product(study.models, study.feature_sets), pipeline),
         provenance={"seed": "0"},
     )
-    return replace(results, **changes)
 
 
-def subject_of(results):
-    return Subject(results, summarise(results.predictions, results.cohort, seed=0))
+def retrained(results, **changes):
+    return replace(results, training=replace(results.training, **changes))
 
 
-def write(results, folder, findings=()):
-    write_report(results, subject_of(results).summary, list(findings), folder)
-    return Page((folder / "report.html").read_text(encoding="utf-8"))
+def write(results, folder, findings=None):
+    if findings is not None:
+        vars(results)["findings"] = findings
+    page, figures = rendered(results)
+    (folder / "figures").mkdir(parents=True, exist_ok=True)
+    for name, text in {
+        "report.html": page,
+        **{f"figures/{stem}.svg": svg for stem, svg in figures.items()},
+    }.items():
+        (folder / name).write_bytes(text.encode())
+    return Page(page)
 
 
 class Page(HTMLParser):
@@ -109,7 +119,7 @@ def usual(tmp_path_factory):
     cohort = replace(cohort, held_out=cohort.design.samples[:20])
     strengths = {("logistic", "a"): 0.5, ("svm", "a"): 3, ("logistic", "b"): 0, ("svm", "b"): 0}
     results, folder = (
-        results_of(cohort, strengths, permuted_aucs=[0.55] * 19),
+        results_of(cohort, strengths, permuted_scores=[0.55] * 19),
         tmp_path_factory.mktemp("usual"),
     )
     return results, folder, write(results, folder, [Finding("batch", "warning", "Plates differ.")])
@@ -158,10 +168,8 @@ def test_the_page_is_small_needs_nothing_else_and_its_figures_are_saved(usual):
     assert embedded == {path.read_bytes() for path in (folder / "figures").iterdir()}
 
 
-def test_reports_written_from_threads_have_the_same_bytes_and_no_stale_figure(usual, tmp_path):
+def test_reports_written_from_threads_have_the_same_bytes(usual, tmp_path):
     results, folder, _ = usual
-    (tmp_path / "one" / "figures").mkdir(parents=True)
-    (tmp_path / "one" / "figures" / "stale.svg").touch()
     findings = [Finding("batch", "warning", "Plates differ.")]
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda name: write(results, tmp_path / name, findings), ["one", "two"]))
@@ -178,7 +186,7 @@ def test_users_text_stays_text(tmp_path):
         cohort, batches=cohort.batches + "<img src=x>\x01", left_out=dict.fromkeys(AWKWARD, "<b>why")
     )
     cohort.layers["assay"].values.columns = "<script>$" + cohort.layers["assay"].values.columns + "$"
-    page = write(results_of(cohort, {("logistic", "a"): 1}), tmp_path, audit_cohort(cohort, seed=0))
+    page = write(results_of(cohort, {("logistic", "a"): 1}), tmp_path)
     assert "script" not in dict(page.tags)
     assert "x" not in page.values("src")
     assert "could not be drawn" not in page.text
@@ -194,7 +202,7 @@ def test_a_test_split_of_one_class_and_an_untuned_study_are_reported(tmp_path):
         cohort, design=design, batches=None, held_out=design.samples[design.labels == "healthy"][:2]
     )
     results = results_of(cohort, {("logistic", "a"): 9, ("svm", "a"): 0})
-    page = write(replace(results, trials=results.trials[:0], markers=results.markers[:0]), tmp_path)
+    page = write(retrained(results, trials=results.training.trials[:0]), tmp_path)
     assert "No parameter was tuned." in page.text
     assert " nan" not in page.text
 
@@ -210,7 +218,7 @@ def test_a_test_split_of_one_class_and_an_untuned_study_are_reported(tmp_path):
 )
 def test_the_verdict_says_in_words_what_was_found(logistic, svm, words):
     results = results_of(cohort_of(), {("logistic", "a"): logistic, ("svm", "a"): svm})
-    assert words in " ".join(verdict(subject_of(results), []))
+    assert words in " ".join(verdict(Subject(results)))
 
 
 def test_the_theses_tables_appear_with_their_rows_and_the_right_signs():
@@ -220,7 +228,7 @@ def test_the_theses_tables_appear_with_their_rows_and_the_right_signs():
     }
     task = {"task": "b against a", "model": "cnn", "feature_set": "a", "samples": 9}
     tasks = pd.DataFrame([task | {"auc": 0.9, "accuracy": 0.8, "balanced_accuracy": 0.7}])
-    subject = subject_of(results_of(cohort_of(), strengths, binary_tasks=tasks))
+    subject = Subject(results_of(cohort_of(), strengths, subtasks=tasks))
     tables = {panel.name: panel.content for panel in thesis_tables(subject)}
     summed = subject.board["auc"].drop("ensemble", level="model").groupby("feature_set").sum()
     assert tables["summed_auc"].loc["a", "Gain over z"] == f"{summed['a'] / summed['z'] - 1:+.1%}"
@@ -228,14 +236,14 @@ def test_the_theses_tables_appear_with_their_rows_and_the_right_signs():
     assert set(tables["flat_tree"]["Tree less flat"].str[0]) == {"-"}
     assert list(tables["bagging"]["AUC over the row above"].dropna().str[0]) == ["+", "-", "+", "-"]
     assert tables["binary_accuracy"].iloc[0, 0] == "0.800"
-    assert not list(thesis_tables(subject_of(results_of(cohort_of(), {("logistic", "a"): 1}))))
+    assert not list(thesis_tables(Subject(results_of(cohort_of(), {("logistic", "a"): 1}))))
 
 
 def test_an_assay_that_fails_to_draw_is_named_and_the_report_goes_on(usual, monkeypatch, caplog):
     broken = replace(assay_of("table"), panels=lambda *_: [][0])
     monkeypatch.setattr(sections, "assay_of", lambda _: broken)
     with drawing():
-        made = {section.anchor: section for section in sections.all_sections(subject_of(usual[0]))}
+        made = {section.anchor: section for section in sections.all_sections(Subject(usual[0]))}
     assert "IndexError" in made["layer-assay"].paragraphs[0]
     assert "IndexError" in caplog.text
     assert made["methods"].paragraphs
@@ -251,10 +259,9 @@ def test_panel_names_become_distinct_plain_file_names():
 
 def test_the_roc_figure_shows_the_out_of_fold_auc(usual):
     results = usual[0]
-    rows = results.predictions.query("model == 'logistic' and feature_set == 'a'")
     figure, expected = (
-        roc_figure(rows, results.cohort.design.classes),
-        subject_of(results).board["auc"]["logistic", "a"],
+        class_curves(results.leaderboard.own["logistic", "a"]),
+        Subject(results).board["auc"]["logistic", "a"],
     )
     rates, heights = figure.axes[0].lines[-1].get_data()
     assert np.trapezoid(heights, rates) == pytest.approx(expected, abs=0.005)
@@ -278,8 +285,8 @@ def test_net_benefit_weighs_false_positives_by_the_odds():
 )
 def test_a_report_with_missing_layers_says_which_samples_its_figures_rest_on(first, words, tmp_path):
     results = results_of(cohort_of(), {("logistic", "wide"): 3, ("logistic", "narrow"): -1})
-    rows = results.predictions.query("feature_set == 'wide' or sample >= @first")
-    assert words in write(replace(results, predictions=rows), tmp_path).text
+    rows = results.training.predictions.query("feature_set == 'wide' or sample >= @first")
+    assert words in write(retrained(results, predictions=rows), tmp_path).text
 
 
 def test_shortened_names_stay_distinct():

@@ -10,7 +10,7 @@ from oncoflow import read_layer
 from oncoflow.assays import KINDS
 from oncoflow.models.catalogue import BASELINE, MODELS, model_named
 from oncoflow.storage import FORMAT_VERSION
-from oncoflow.tracking.packaged import PackagedClassifier
+from oncoflow.tracking.packaged import PackagedPipeline
 from tests.scoring.training import every_layer_study, train
 
 FOLDER = Path(__file__).with_name("stored") / f"format{FORMAT_VERSION}"
@@ -42,7 +42,7 @@ def main(root):
     for path in (FOLDER / f"{model}.{kind}.zip" for model, kind in wanted):
         if not path.exists():
             shutil.copyfile(trained / path.name, path)
-            scores = PackagedClassifier(path).predict(pd.read_csv(FOLDER / "samples.csv"))
+            scores = PackagedPipeline(path).predict(pd.read_csv(FOLDER / "samples.csv"))
             answers, file = (
                 scores[["sample", "predicted", "p_tumour"]].assign(model=path.stem),
                 FOLDER / "answers.csv",

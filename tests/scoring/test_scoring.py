@@ -8,11 +8,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from oncoflow import InputError
+from oncoflow import InputError, fit_study
 from oncoflow.assays import KINDS
+from oncoflow.config.study import Study
+from oncoflow.ingest.join import read_cohort
 from oncoflow.notices import collect_notices
-from oncoflow.scoring.classifier import load_classifier
+from oncoflow.scoring.batches import score_batch
+from oncoflow.scoring.loading import load_model
 from oncoflow.scoring.new_samples import read_new_samples
+from oncoflow.scoring.self_check import require_scorable
+from tests.cohorts import edit, write_study
 from tests.scoring.training import every_layer_study, train
 from tests.workspaces import Site
 
@@ -24,9 +29,9 @@ def trained(tmp_path_factory):
     study = every_layer_study(root / "data")
     folder, found = train(root, study), {}
     for kind in [*KINDS, "all"]:
-        classifier = load_classifier(folder / f"logistic.{kind}.zip")
+        classifier = load_model(folder / f"logistic.{kind}.zip")
         paths = {name: root / study["layers"][name]["path"] for name in classifier.layers}
-        found[kind] = classifier, read_new_samples(classifier, paths, study_layers=[])
+        found[kind] = classifier, read_new_samples(classifier, paths)
     return found
 
 
@@ -37,7 +42,7 @@ def probabilities(scores):
 @pytest.mark.parametrize("kind", [*KINDS, "all"])
 def test_a_patient_scores_the_same_alone_and_with_shuffled_columns(trained, kind):
     classifier, layers = trained[kind]
-    batch = classifier.score_samples(layers)
+    batch = score_batch(classifier, layers).scores
     assert (batch["status"] == "ok").mean() > 0.95
     assert batch["drivers"].str.contains("high|low").mean() > 0.9
     for sample in batch["sample"][:3]:
@@ -45,7 +50,7 @@ def test_a_patient_scores_the_same_alone_and_with_shuffled_columns(trained, kind
             name: values.loc[[sample]].sample(frac=1, axis=1, random_state=0)
             for name, values in layers.items()
         }
-        scored = probabilities(classifier.score_samples(alone))
+        scored = probabilities(score_batch(classifier, alone).scores)
         pd.testing.assert_frame_equal(scored, probabilities(batch).loc[[sample]], rtol=0, atol=1e-6)
 
 
@@ -55,7 +60,7 @@ def test_a_sample_with_few_features_gets_a_reason_and_no_score(trained, kind):
     values = layers[kind].iloc[:2].copy()
     values.iloc[0, values.shape[1] // 6 :] = np.nan
     values.iloc[0, :1] = 0.5
-    scores = classifier.score_samples({kind: values})
+    scores = score_batch(classifier, {kind: values}).scores
     assert re.match(r"not scored: .* below the floor of 70%", scores.loc[0, "status"])
     assert scores["p_tumour"].isna().tolist() == [True, False]
 
@@ -66,37 +71,37 @@ def test_a_sample_with_few_features_gets_a_reason_and_no_score(trained, kind):
 )
 def test_a_sample_on_the_wrong_scale_gets_no_score(trained, kind, spoil):
     classifier, layers = trained[kind]
-    scores = classifier.score_samples({kind: spoil(layers[kind].iloc[:3])})
+    scores = score_batch(classifier, {kind: spoil(layers[kind].iloc[:3])}).scores
     assert scores["predicted"].isna().all()
     assert scores["status"].str.startswith(f"not scored: {kind}: ").all()
 
 
 def test_a_sample_that_lacks_a_layer_is_scored_on_the_others(trained):
     classifier, layers = trained["all"]
-    scores = classifier.score_samples({"table": layers["table"]})
+    scores = score_batch(classifier, {"table": layers["table"]}).scores
     assert scores["status"].str.contains("scored without nmr").all()
     pd.testing.assert_frame_equal(
-        probabilities(scores), probabilities(trained["table"][0].score_samples(layers))
+        probabilities(scores), probabilities(score_batch(trained["table"][0], layers).scores)
     )
 
 
 def test_a_shifted_batch_shows_as_novelty_and_drift(trained):
     classifier, layers = trained["table"]
     shifted = {"table": layers["table"] + np.resize([3, -3], layers["table"].shape[1])}
-    assert classifier.score_batch(layers)[1]["table.features"] < 0.2
-    assert classifier.score_batch(shifted)[1]["table.features"] > 2
-    assert classifier.score_samples(shifted)["status"].str.contains("unlike the training").mean() > 0.9
+    assert score_batch(classifier, layers).drift["table.features"] < 0.2
+    assert score_batch(classifier, shifted).drift["table.features"] > 2
+    assert score_batch(classifier, shifted).scores["status"].str.contains("unlike the training").mean() > 0.9
 
 
 def test_the_model_s_features_settle_the_orientation_of_new_files(trained, tmp_path):
     classifier, layers = trained["table"]
     for number, table in enumerate([layers["table"], layers["table"].T]):
         table.rename_axis("id").to_csv(tmp_path / f"{number}.csv")
-        read = read_new_samples(classifier, {"table": tmp_path / f"{number}.csv"}, study_layers=[])
+        read = read_new_samples(classifier, {"table": tmp_path / f"{number}.csv"})
         np.testing.assert_array_equal(read["table"], layers["table"])
     layers["table"].add_prefix("other_").to_csv(tmp_path / "other.csv")
     with pytest.raises(InputError, match="none of the features"):
-        read_new_samples(classifier, {"table": tmp_path / "other.csv"}, study_layers=[])
+        read_new_samples(classifier, {"table": tmp_path / "other.csv"})
 
 
 _RELOAD = """
@@ -120,7 +125,7 @@ def test_the_champion_gives_the_same_answers_through_every_interface(trained, tm
     )
     pd.testing.assert_frame_equal(
         probabilities(pd.read_csv(site.root / "scored.csv")),
-        probabilities(classifier.score_samples(layers)),
+        probabilities(score_batch(classifier, layers).scores),
         rtol=0,
         atol=1e-6,
     )
@@ -140,7 +145,7 @@ def test_the_champion_gives_the_same_answers_through_every_interface(trained, tm
         refusal = httpx.post(url, json={"dataframe_records": [{"unknown": 1}]})
     assert "NaN" not in reply.text
     assert (refusal.status_code, "No column is named like" in refusal.text) == (400, True)
-    expected = probabilities(classifier.score_samples(single)).reindex(wide.index.rename("sample"))
+    expected = probabilities(score_batch(classifier, single).scores).reindex(wide.index.rename("sample"))
     for scores in pd.read_csv(site.root / "reloaded.csv"), pd.DataFrame(reply.json()["predictions"]):
         pd.testing.assert_frame_equal(probabilities(scores), expected, rtol=0, atol=1e-6)
 
@@ -149,6 +154,36 @@ def test_features_that_a_batch_lacks_are_named_with_their_look_alikes(trained, t
     classifier, layers = trained["table"]
     layers["table"].rename(columns={"f03": "F-03"}).to_csv(tmp_path / "new.csv")
     with collect_notices() as notices:
-        read_new_samples(classifier, {"table": tmp_path / "new.csv"}, study_layers=[])
+        read_new_samples(classifier, {"table": tmp_path / "new.csv"})
     assert "lacks 1 of the model's 12 features: 'f03'" in notices[-2]
     assert "F-03 for f03" in notices[-1]
+
+
+def test_a_view_without_features_validates_and_scores(tmp_path):
+    study = every_layer_study(tmp_path)
+    layer = study["layers"]["methylation"]
+    # Probes a megabase apart form no region.
+    edit(layer["annotation"], lambda probes: probes.assign(pos=np.arange(1, 81) * 1_000_000))
+    study |= {
+        "layers": {"dna": layer},
+        "feature_sets": {"both": ["dna.loci", "dna.regions"], "none": ["dna.regions"]},
+    }
+    models = fit_study(study).models
+    assert models["logistic", "both"].views[1].estimator is None
+    assert models["logistic", "both"].predict({"dna": layer["path"]})["predicted"].notna().all()
+    assert models["logistic", "none"].predict({"dna": layer["path"]})["p_tumour"].nunique() == 1
+
+
+def test_a_model_must_score_its_own_files_whichever_worksheet_they_are_on(tmp_path):
+    study = write_study(tmp_path)
+    values = pd.read_csv(tmp_path / "a.csv", index_col=0)
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as workbook:
+        (1000 * values).to_excel(workbook, sheet_name="raw")
+        values.to_excel(workbook, sheet_name="scaled")
+    study["layers"]["a"] |= {"path": tmp_path / "a.xlsx", "worksheet": "scaled"}
+    settings, model = Study.model_validate(study), fit_study(study).model
+    cohort = read_cohort(settings.samples, settings.layers)
+    require_scorable(model, cohort, settings.layers)
+    (1000 * values).to_excel(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="cannot score its own training file of layer 'a'"):
+        require_scorable(model, cohort, settings.layers)

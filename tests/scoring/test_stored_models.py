@@ -12,7 +12,7 @@ import pytest
 from oncoflow.assays import KINDS
 from oncoflow.models.catalogue import MODELS
 from oncoflow.storage import FORMAT_VERSION
-from oncoflow.tracking.packaged import PackagedClassifier
+from oncoflow.tracking.packaged import PackagedPipeline
 
 STORED = Path(__file__).with_name("stored")
 
@@ -22,7 +22,7 @@ STORED = Path(__file__).with_name("stored")
 )
 def test_a_stored_model_gives_its_recorded_answers(path):
     expected = pd.read_csv(path.with_name("answers.csv"), index_col="model").loc[path.stem]
-    scores = PackagedClassifier(path).predict(pd.read_csv(path.with_name("samples.csv")))
+    scores = PackagedPipeline(path).predict(pd.read_csv(path.with_name("samples.csv")))
     assert list(scores["predicted"]) == list(expected["predicted"])
     assert list(scores["p_tumour"]) == pytest.approx(list(expected["p_tumour"]), abs=1e-6)
 

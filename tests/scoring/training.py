@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from oncoflow.assays.nmr.simulate import simulate_serum
-from oncoflow.evaluation.workers import in_this_process
+from oncoflow.engine.workers import in_this_process
 from oncoflow.pipeline.stages import run_stage
 from oncoflow.pipeline.workspace import Workspace
 from tests.cohorts import write_study

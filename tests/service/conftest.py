@@ -4,7 +4,7 @@ from contextlib import chdir
 
 import pytest
 
-from oncoflow.evaluation.workers import in_this_process
+from oncoflow.engine.workers import in_this_process
 from oncoflow.pipeline.stages import STAGES, run_stage
 from oncoflow.pipeline.workspace import Workspace
 from tests.cohorts import write_study

@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 
 from oncoflow import InputError
-from oncoflow.pipeline import hashing, inbox, predicting
-from oncoflow.pipeline.prefect_server import auth_string, prefect_server, wait_for_prefect
-from oncoflow.pipeline.servers import claim_port
+from oncoflow.pipeline import hashing
 from oncoflow.pipeline.workspace import Workspace
+from oncoflow.service import inbox, predicting
+from oncoflow.service.prefect_server import auth_string, prefect_server, wait_for_prefect
+from oncoflow.service.servers import claim_port
 
 
 @pytest.fixture
@@ -115,7 +116,7 @@ def test_a_file_is_hashed_once_and_an_idle_tick_opens_no_registry(deliver, monke
 
 _TICKS = """
 import os
-from oncoflow.pipeline import inbox
+from oncoflow.service import inbox
 from oncoflow.flows.scoring import score_study
 inbox._SETTLE_SECONDS = -1
 for _ in range(2):

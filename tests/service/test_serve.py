@@ -9,8 +9,8 @@ import httpx
 import pandas as pd
 import pytest
 
-from oncoflow.pipeline.predicting import Predictor
 from oncoflow.pipeline.workspace import Workspace
+from oncoflow.service.predicting import Predictor
 from tests.workspaces import Site, wait_for
 
 IDS = ["007", "7", "1e3", "2.0", "1.10"]

@@ -9,11 +9,11 @@ import pytest
 from typer.testing import CliRunner
 
 from oncoflow.cli.fetch import app
+from oncoflow.config.study import Params
 from oncoflow.errors import InputError
 from oncoflow.ingest.join import read_cohort
 from oncoflow.sources import fetch_gdc, fetch_metabolights, fetch_workbench, gdc
-from oncoflow.study import Params
-from oncoflow.tables.yaml_file import read_yaml
+from oncoflow.tables.files.yaml_file import read_yaml
 
 MANIFEST = "/zhou-lab/InfiniumAnnotationV1/raw/main/Anno/HM450/HM450.hg38.manifest.gencode.v36.tsv.gz"
 MIRBASE = "/download_version_genome_files/21/hsa.gff3"

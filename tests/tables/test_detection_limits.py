@@ -9,7 +9,8 @@ import pytest
 from oncoflow import InputError, differential_expression, evaluate_study, read_layer
 from oncoflow.assays import assay_of, options_of
 from oncoflow.cohort import Design
-from oncoflow.scoring.classifier import load_classifier
+from oncoflow.scoring.batches import score_batch
+from oncoflow.scoring.loading import load_model
 
 SPELLINGS = {
     **dict.fromkeys(
@@ -150,7 +151,7 @@ def test_a_study_finds_the_marker_that_only_cases_have(tmp_path):
 
 @pytest.mark.parametrize("kind", ["table", "nmr"])
 def test_a_model_of_format_1_takes_them_as_3_sd_from_the_mean(kind):
-    model = load_classifier(Path(__file__).parents[1] / f"scoring/stored/format1/logistic.{kind}.zip")
+    model = load_model(Path(__file__).parents[1] / f"scoring/stored/format1/logistic.{kind}.zip")
     ((name, layer),) = model.layers.items()
     old = layer["featurizer"].scaler_
     low, high = old.transform(pd.DataFrame(np.outer([-np.inf, np.inf], np.ones(len(old.centre_))))).to_numpy()
@@ -158,5 +159,5 @@ def test_a_model_of_format_1_takes_them_as_3_sd_from_the_mean(kind):
     assert np.sqrt(np.mean(high[old.weight_ > 0] ** 2)) == pytest.approx(3)
     inputs = layer["featurizer"].inputs_
     undetected = pd.DataFrame(-np.inf, ["new"], inputs)
-    scores = model.score_samples({name: undetected}).iloc[0]
+    scores = score_batch(model, {name: undetected}).scores.iloc[0]
     assert (scores["coverage"], scores["status"][:10]) == (1, "not scored")

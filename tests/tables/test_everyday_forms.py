@@ -13,8 +13,8 @@ import pyarrow as pa
 import pytest
 
 from oncoflow.errors import InputError
-from oncoflow.tables import blocks
-from oncoflow.tables.sheet import read_sheet
+from oncoflow.tables.files import rows
+from oncoflow.tables.sheets.sheet import read_sheet
 
 IDS = ["007", "8", "P-9"]
 CLEAN = "sample,status,alanine,lactate\n007,case,1.5,1234.25\n8,control,-0.25,NA\nP-9,case,3,40\n"
@@ -126,7 +126,7 @@ def test_a_workbook_gives_each_reader_its_worksheet(tmp_path, read, notices):
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("block_bytes", [1, 7, 33])
 def test_where_blocks_are_cut_changes_nothing(line_end, block_bytes, write, read, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(rows, "BLOCK_CHARACTERS", block_bytes)
     text = CLEAN.replace("control", '"control\nseen ""twice""\nin May"').replace("\n", line_end)
     pd.testing.assert_frame_equal(read(write(text), samples=IDS).values, VALUES)
     with pytest.raises(InputError, match="line 6, column 'lactate'"):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from oncoflow.errors import InputError
-from oncoflow.tables.sheet import read_sheet
+from oncoflow.tables.sheets.sheet import read_sheet
 
 STAR = """# gene-model: GENCODE v36
 gene_id|gene_name|gene_type|unstranded|stranded_first|stranded_second|tpm_unstranded

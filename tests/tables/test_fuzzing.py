@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 from oncoflow.errors import InputError
-from oncoflow.tables.sheet import read_sheet
-from oncoflow.tables.yaml_file import read_yaml
+from oncoflow.tables.files.yaml_file import read_yaml
+from oncoflow.tables.sheets.sheet import read_sheet
 from tests.tables.test_everyday_forms import CLEAN, EUROPEAN, VALUES, zipped
 from tests.tables.test_formats import BETAS, GEO, MANIFESTS, STAR
 

@@ -14,16 +14,16 @@ import openpyxl
 import pytest
 
 from oncoflow.errors import InputError
-from oncoflow.tables import limits
-from oncoflow.tables.archives import unpacked
+from oncoflow.tables.files import limits
+from oncoflow.tables.files.archives import unpacked
 
 CAPPED = """
 import json, resource, sys, time
 resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
 from oncoflow import InputError
-from oncoflow.tables.matrix_files import read_matrix
-from oncoflow.tables.sheet import read_sheet
-from oncoflow.tables.yaml_file import read_yaml
+from oncoflow.tables.matrices.matrix_files import read_matrix
+from oncoflow.tables.sheets.sheet import read_sheet
+from oncoflow.tables.files.yaml_file import read_yaml
 from oncoflow.assays.layer_options import FileOptions
 readers = {"yaml": read_yaml, "sheet": read_sheet}
 readers["matrix"] = lambda path: read_matrix(FileOptions(path=path), None)

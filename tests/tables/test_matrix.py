@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from oncoflow.assays.layer_options import FileOptions
 from oncoflow.errors import InputError
-from oncoflow.tables.matrix_files import read_matrix
-from oncoflow.tables.sheet import read_sheet
-from oncoflow.tables.writing import write_csv
+from oncoflow.tables.files.writing import write_csv
+from oncoflow.tables.matrices.matrix_files import read_matrix
+from oncoflow.tables.sheets.sheet import read_sheet
 
 NAMES = st.text("abXY019 -_,;'\"é", min_size=1, max_size=6).map(lambda name: f"{name.strip()}1")
 NUMBERS = st.floats(allow_infinity=False) | st.integers(-(10**6), 10**6).map(lambda whole: whole / 1000)

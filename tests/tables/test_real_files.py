@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from oncoflow.errors import InputError
-from oncoflow.tables.sheet import read_sheet
+from oncoflow.tables.sheets.sheet import read_sheet
 
 
 def plain(source, **options):

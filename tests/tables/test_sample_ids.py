@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oncoflow.tables.sample_ids import id_mismatch_hint, match_samples, tcga_patient
+from oncoflow.tables.sheets.sample_ids import id_mismatch_hint, match_samples, tcga_patient
 
 PATIENT = "TCGA-AB-1234"
 

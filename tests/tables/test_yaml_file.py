@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oncoflow.errors import InputError
-from oncoflow.tables.yaml_file import add_study, read_yaml
+from oncoflow.tables.files.yaml_file import add_study, read_yaml
 
 
 def test_labels_are_not_respelled_and_numbers_are_numbers(write):
@@ -69,6 +69,6 @@ def test_any_text_in_a_study_stays_text(labels):
 
 
 def test_reading_parameters_loads_no_scientific_library():
-    code = "import sys; from oncoflow.tables.yaml_file import read_yaml; "
+    code = "import sys; from oncoflow.tables.files.yaml_file import read_yaml; "
     code += "print({'numpy', 'pandas', 'pyarrow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 
 from oncoflow.cohort import Design, Layer
 from oncoflow.panels import Panel
+from oncoflow.storage import stored
 
 MARKER_COLUMNS = ["view", "marker", "name", "effect", "q_value", "selected"]
 
@@ -44,9 +45,27 @@ class Featurizer(BaseEstimator, ABC):
         """Any raw values laid onto `inputs_`, NaN where they have nothing to offer."""
         return values.reindex(columns=self.inputs_)
 
+    def features(self, values: pd.DataFrame, names: Sequence[str]) -> dict[str, pd.DataFrame]:
+        """The features of these views, from any raw values."""
+        conformed = self.conform(values)
+        return {view: self.transform(conformed, view) for view in names}
+
     def problems(self, values: pd.DataFrame) -> pd.Series:
         """For each conformed sample, why it cannot be scored (such as a wrong scale), or ''."""
         return pd.Series("", index=values.index)
+
+
+@stored("no_features")
+class NoFeatures(Featurizer):
+    """Stands in where a fold has too little of a layer to learn from."""
+
+    def fit(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None = None) -> Self:
+        self.inputs_, self.fallback_ = values.columns[:0], []
+        self.markers_ = pd.DataFrame(columns=MARKER_COLUMNS).astype({"selected": bool})
+        return self
+
+    def transform(self, values: pd.DataFrame, view: str) -> pd.DataFrame:
+        return values
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import ClassVar, Literal
 
-from oncoflow.settings import Settings
+from oncoflow.settings import TableSource
 
 
-class FileOptions(Settings):
+class FileOptions(TableSource):
     """Where a table is and how to take it. Only `path` is usually needed."""
 
-    path: Path
     worksheet: str | None = None
     samples_in: Literal["rows", "columns"] | None = None
     file_sheet: Path | None = None

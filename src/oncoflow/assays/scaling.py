@@ -19,14 +19,12 @@ class Scaler(BaseEstimator):
     A value beyond a detection limit takes one of `stand_ins_`, which lie outside the training values.
     """
 
-    stand_ins_: np.ndarray | None = None
-
     def __init__(self, power: float = 1.0) -> None:
         self.power = power
 
     def fit(self, features: pd.DataFrame) -> Self:
         values = features.to_numpy(dtype=float)
-        self.stand_ins_ = stand_ins(values)
+        self.stand_ins_: np.ndarray | None = stand_ins(values)
         values = substituted(values, self.stand_ins_)
         seen = np.isfinite(values)
         count = np.maximum(seen.sum(axis=0), 1)

@@ -1,5 +1,7 @@
 """A feature-by-feature test for the assays that have no differential method of their own."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -20,6 +22,11 @@ def q_values(p_values: np.ndarray) -> np.ndarray:
     return adjusted
 
 
+def feature_tests(features: pd.DataFrame, design: Design) -> pd.DataFrame:
+    """The test that suits the outcome: `effect, contrast, p_value, q_value, selected`."""
+    return design.outcome.marker_tests(lambda: features, design, partial(class_differences, features, design))
+
+
 def class_differences(features: pd.DataFrame, design: Design) -> pd.DataFrame:
     """Welch's t test of each feature: `effect, contrast, p_value, q_value, selected`.
 
@@ -29,11 +36,10 @@ def class_differences(features: pd.DataFrame, design: Design) -> pd.DataFrame:
     contrasts = design.classes[-1:] if len(design.classes) == 2 else design.classes
     # A block of features at a time, so that the many passes over it stay in the processor's cache.
     width = max(_BLOCK_VALUES // len(features), 64)
-    keys = design.labels.groupby([design.labels, design.patients], observed=True).ngroup().to_numpy()
-    labels = design.labels.groupby(keys).first().to_numpy()
     cells, tests = features.to_numpy(dtype=float), []
     for start in range(0, max(cells.shape[1], 1), width):
-        means = pd.DataFrame(substituted(cells[:, start : start + width])).groupby(keys).mean().to_numpy()
+        labels, units = design.patient_means(pd.DataFrame(substituted(cells[:, start : start + width])))
+        means = units.to_numpy()
         tests.append([_welch(means[labels == name], means[labels != name]) for name in contrasts])
     effects, t_values, p_values = np.concatenate(tests, axis=2).swapaxes(0, 1)
     strongest = np.nan_to_num(np.abs(t_values)).argmax(axis=0), np.arange(cells.shape[1])

@@ -11,9 +11,9 @@ from oncoflow.audit.duplicates import near_duplicates
 from oncoflow.audit.findings import Finding
 from oncoflow.audit.giveaways import giveaways
 from oncoflow.cohort import Cohort
+from oncoflow.config.evaluation import Evaluation
 from oncoflow.errors import InputError, counted, some
-from oncoflow.evaluation.folds import make_folds, unlearned_classes
-from oncoflow.study import Evaluation
+from oncoflow.statistics.folds import make_folds, unlearned_classes
 
 # The AUC from which a variable that tracks the label is a threat. Age or sex may rightly predict a little.
 _WARNING_AUC = {"batch": 0.70, "technical": 0.70, "covariate": 0.75}
@@ -26,7 +26,6 @@ _ADVICE = {
 }
 # Beyond this many, the least p value that the random tables can give would no longer pass.
 _MOST_TESTS = 30
-_SMALL_CLASS = 10
 
 
 def audit_cohort(cohort: Cohort, *, seed: int, evaluation: Evaluation | None = None) -> list[Finding]:
@@ -35,7 +34,6 @@ def audit_cohort(cohort: Cohort, *, seed: int, evaluation: Evaluation | None = N
         *_confounders(cohort, evaluation or Evaluation(), seed),
         *giveaways(cohort, seed=seed),
         *_duplicates(cohort),
-        *_class_sizes(cohort),
         *_left_out(cohort),
         *(Finding("reading", "note", notice) for notice in cohort.notices),
     ]
@@ -131,18 +129,6 @@ def _duplicates(cohort: Cohort) -> Iterator[Finding]:
                 "note",
                 f"{alike} from one patient, which folds keep together: {some(repeated)}.",
             )
-
-
-def _class_sizes(cohort: Cohort) -> Iterator[Finding]:
-    counts = cohort.design.of(cohort.training).patients_per_class
-    for name, count in counts[counts < _SMALL_CLASS].items():
-        message = f"Class {name!r} has only {count} training patients, so its figures are rough."
-        yield Finding("class size", "note", message)
-    if len(cohort.held_out):
-        tested = cohort.design.labels.loc[cohort.held_out].value_counts(sort=False)
-        if not tested.all():
-            message = f"The test split has no sample of {some(tested.index[tested == 0])}."
-            yield Finding("class size", "note", message)
 
 
 def _left_out(cohort: Cohort) -> Iterator[Finding]:

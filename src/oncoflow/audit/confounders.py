@@ -7,9 +7,9 @@ import pandas as pd
 from scipy import stats
 
 from oncoflow.cohort import Cohort, Design
-from oncoflow.evaluation.metrics import class_auc, judged_classes
-from oncoflow.evaluation.subgroups import levels_of, variables_of
 from oncoflow.models.resampling import dealt_folds
+from oncoflow.statistics.metrics import class_auc, judged_classes
+from oncoflow.statistics.subgroups import levels_of, variables_of
 
 _COLUMNS = ["kind", "variable", "auc", "strongest_class", "strongest_auc", "p_value", "example"]
 _FOLDS = 5

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from oncoflow.audit.findings import Finding
 from oncoflow.cohort import Cohort
 from oncoflow.errors import some
-from oncoflow.evaluation.folds import Fold, unlearned_classes
+from oncoflow.statistics.folds import Fold, unlearned_classes
 
 
 def audit_folds(cohort: Cohort, folds: list[Fold]) -> Iterator[Finding]:

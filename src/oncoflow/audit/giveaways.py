@@ -10,8 +10,8 @@ from oncoflow.audit.findings import Finding, Level
 from oncoflow.audit.sketch import sketch_of
 from oncoflow.cohort import Cohort
 from oncoflow.errors import some
-from oncoflow.evaluation.metrics import class_auc
 from oncoflow.models.resampling import dealt_folds
+from oncoflow.statistics.metrics import class_auc
 
 _GIVEAWAY_AUC = 0.98
 # A yes-or-no column reaches this by agreeing with the label in 19 samples of 20.

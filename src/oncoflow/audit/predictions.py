@@ -3,70 +3,24 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from oncoflow.audit.findings import Finding
-from oncoflow.cohort import Cohort
-from oncoflow.errors import some
-from oncoflow.evaluation.intervals import METRICS, estimate
-from oncoflow.evaluation.leaderboard import ranking
-from oncoflow.evaluation.scored import (
-    MIN_SHARED_PER_CLASS,
-    Candidate,
-    Scored,
-    by_candidate,
-    shared_samples,
-    side_by_side,
-)
+from oncoflow.cohort import Design
+from oncoflow.statistics.held_out import MIN_SHARED_PER_CLASS, Candidate, HeldOut, shared_samples
+from oncoflow.statistics.leaderboard import Leaderboard
 
-_CONFIDENT = 0.8
-# A smaller fall from cross-validation to the test split is no threat, however sure.
+# A smaller fall from cross-validation to other samples is no threat, however sure.
 _LEAST_SHORTFALL = 0.05
 
 
-def audit_predictions(predictions: pd.DataFrame, cohort: Cohort) -> list[Finding]:
-    """What the trained models show about the samples, and about how far they can be compared."""
-    classes, patients = cohort.design.classes, cohort.design.patients
-    own = by_candidate(predictions, classes, patients)
-    tested = by_candidate(predictions, classes, patients, test=True)
-    order = ranking(side_by_side(own))
-    return [
-        *_suspect_labels(own, order, classes),
-        *_unequal_samples(own),
-        *_test_shortfall(own[order[0]], tested.get(order[0])),
-    ]
+def audit_predictions(leaderboard: Leaderboard, design: Design) -> Iterator[Finding]:
+    """How far the trained models can be compared, and whether the winner holds on the test split."""
+    yield from _unequal_samples(leaderboard.own)
+    if tested := leaderboard.tested.get(leaderboard.winner):
+        yield from _test_shortfall(leaderboard.own[leaderboard.winner], tested, design)
 
 
-def _suspect_labels(
-    own: dict[Candidate, Scored], order: list[Candidate], classes: list[str]
-) -> Iterator[Finding]:
-    """Training samples only: errors on a test split are its result, and no reason to doubt its labels."""
-    # Each model speaks once, through its best feature set.
-    speakers = {candidate[0]: candidate for candidate in reversed(order)}.values()
-    table = pd.concat([_confident_errors(own[key]) for key in speakers], axis=1).sort_index()
-    called = table.min(axis=1)
-    agreed = called[(called >= 0) & (called == table.max(axis=1))]
-    if suspects := [f"{sample} as {classes[int(position)]}" for sample, position in agreed.items()]:
-        yield Finding(
-            "suspect labels",
-            "note",
-            f"Every model confidently calls these samples another class: {some(suspects, 20)}. Check their "
-            "records for a swap. Removing them on this evidence alone would inflate the results.",
-        )
-
-
-def _confident_errors(scored: Scored) -> pd.Series:
-    """The other class that each sample is confidently called, or -1."""
-    probabilities = scored.probabilities.mean(axis=0)
-    # A large class is probable without any evidence, so the call must also hold at equal class sizes.
-    balanced = probabilities / np.where(scored.samples_per_class, scored.samples_per_class, np.inf)
-    confidence = np.minimum(probabilities, balanced / balanced.sum(axis=1, keepdims=True))
-    called = confidence.argmax(axis=1)
-    wrong = (confidence.max(axis=1) >= _CONFIDENT) & (called != scored.labels)
-    return pd.Series(np.where(wrong, called, -1), index=scored.samples)
-
-
-def _unequal_samples(own: dict[Candidate, Scored]) -> Iterator[Finding]:
+def _unequal_samples(own: dict[Candidate, HeldOut]) -> Iterator[Finding]:
     shared, most = shared_samples(own.values()), max(len(scored.samples) for scored in own.values())
     if shared is None:
         yield Finding(
@@ -81,26 +35,23 @@ def _unequal_samples(own: dict[Candidate, Scored]) -> Iterator[Finding]:
             "missing layers",
             "note",
             f"Feature sets are ranked and compared on the {len(shared)} samples that they all scored, of up "
-            f"to {most}. The leaderboard also gives each one's AUC on all its own samples.",
+            f"to {most}. The leaderboard also gives each one's figure on all its own samples.",
         )
 
 
-def _test_shortfall(winner: Scored, tested: Scored | None) -> Iterator[Finding]:
-    if tested is None:
-        return
-    at_threshold = ["sensitivity", "specificity"] if winner.n_classes == 2 else ["balanced_accuracy"]
-    fallen = {}
-    for metric in ["auc", *at_threshold]:
-        expected, found = estimate(winner, metric), estimate(tested, metric)
+def _test_shortfall(winner: HeldOut, tested: HeldOut, design: Design) -> Iterator[Finding]:
+    outcome, fallen = design.outcome, {}
+    for metric in outcome.judged_on_test(design):
+        expected, found = winner.estimate(metric), tested.estimate(metric)
         # Newcombe's limit for a difference, widened since three metrics are tried.
         chance = 1.15 * np.hypot(expected.value - expected.interval()[0], found.interval()[1] - found.value)
         if expected.value - found.value > max(chance, _LEAST_SHORTFALL):
-            name = "AUC" if metric == "auc" else METRICS[metric].lower()
+            name = outcome.in_words(metric)
             fallen[metric] = (
                 f"its {name} is {found.value:.2f}, against a cross-validated {expected.value:.2f}"
             )
     if fallen:
-        cause = "The model fails" if "auc" in fallen else "The model's threshold fails"
+        cause = "The model fails" if outcome.metric in fallen else "The model's threshold fails"
         yield Finding(
             "test split",
             "warning",

@@ -3,23 +3,27 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import pandas as pd
-
 from oncoflow.audit.cohort import audit_cohort
 from oncoflow.audit.findings import Finding, plain_name
+from oncoflow.audit.folds import audit_folds
 from oncoflow.audit.predictions import audit_predictions
 from oncoflow.cohort import Cohort
+from oncoflow.config.study import Study
 from oncoflow.errors import some
-from oncoflow.study import Study
+from oncoflow.statistics.folds import Fold
+from oncoflow.statistics.leaderboard import Leaderboard
 
 
 def audit_study(
-    study: Study, cohort: Cohort, *, seed: int, predictions: pd.DataFrame | None = None
+    study: Study, cohort: Cohort, folds: list[Fold], *, seed: int, leaderboard: Leaderboard | None = None
 ) -> list[Finding]:
-    """Every finding, warnings first. Without `predictions`, those that need no training."""
-    findings = audit_cohort(cohort, seed=seed, evaluation=study.evaluation)
-    if predictions is not None:
-        findings += audit_predictions(predictions, cohort)
+    """Every finding, warnings first. Without a `leaderboard`, those that need no training."""
+    findings = [
+        *audit_cohort(cohort, seed=seed, evaluation=study.evaluation),
+        *audit_folds(cohort, folds),
+        *cohort.design.outcome.audit(cohort, leaderboard.own if leaderboard else {}),
+        *(audit_predictions(leaderboard, cohort.design) if leaderboard else []),
+    ]
     return sorted(_accepting(findings, study.audit.accept), key=lambda finding: finding.level != "warning")
 
 

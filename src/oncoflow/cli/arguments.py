@@ -18,8 +18,8 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port
 
 
 def here() -> Workspace:
-    from oncoflow.pipeline.servers import log_in
     from oncoflow.pipeline.workspace import Workspace
+    from oncoflow.service.servers import log_in
 
     workspace = Workspace.at()
     workspace.enter()

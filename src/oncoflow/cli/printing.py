@@ -9,7 +9,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
 from oncoflow.pipeline import progress
-from oncoflow.pipeline.outcome import COLUMNS, Outcome
+from oncoflow.pipeline.finished_run import FinishedRun
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -25,13 +25,13 @@ def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]
     Console(markup=False, highlight=False, emoji=False, width=max(width, len(title))).print(table)
 
 
-def print_outcome(outcome: Outcome) -> None:
+def print_run(run: FinishedRun) -> None:
     console.print()
-    print_table(outcome.study, COLUMNS, outcome.rows)
-    console.print(outcome.verdict)
-    for warning in outcome.warnings:
+    print_table(run.study, run.columns, run.rows)
+    console.print(run.verdict)
+    for warning in run.warnings:
         console.print(f"Warning: {warning}", style="yellow")
-    console.print(f"Report: results/{outcome.study}/report.html")
+    console.print(f"Report: results/{run.study}/report.html")
 
 
 def print_waiting() -> None:

@@ -32,7 +32,7 @@ def predict(
             raise InputError(f"--layer {given}: write NAME=PATH, once for each layer, such as rna=new.tsv.")
         paths[name] = Path(path).expanduser()
     workspace = here()
-    from oncoflow.pipeline.predicting import Predictor
+    from oncoflow.service.predicting import Predictor
 
     predictor = Predictor.load(workspace, workspace.registry(study), version or "champion")
     result = predictor.predict(paths, output=output, file_sheet=file_sheet)
@@ -49,7 +49,7 @@ def predict(
 def serve(study: StudyName, port: Port = 5001, version: Version = None) -> None:
     """Score over HTTP with whichever version is champion, on loopback, until Ctrl-C."""
     workspace = here()
-    from oncoflow.pipeline.serving import serve_model
+    from oncoflow.service.serving import serve_model
 
     with suppress(KeyboardInterrupt):
         serve_model(workspace, study, which=version or "champion", port=port, say=typer.echo)

@@ -16,7 +16,7 @@ def up(prefect_port: Port = 4200, mlflow_port: Port = 5000) -> None:
     """Start Prefect, the MLflow UI and the schedules, on loopback, until Ctrl-C."""
     workspace = here()
     from oncoflow.flows.service import keep_up
-    from oncoflow.pipeline.servers import USER, is_own
+    from oncoflow.service.servers import USER, is_own
     from oncoflow.tracking.links import home_page
 
     def announce(addresses: dict[str, str]) -> None:
@@ -41,8 +41,8 @@ def restore(
 ) -> None:
     """Make a workspace with a past run's exact data and parameters."""
     workspace = here()
-    from oncoflow.pipeline import restoring
-    from oncoflow.pipeline.plan import code_version
+    from oncoflow.provenance import code_version
+    from oncoflow.service import restoring
 
     study, code = restoring.restore(workspace, run_id, folder)
     typer.echo(f"Study {study} is restored in {folder}. Run `oncoflow run` there.")

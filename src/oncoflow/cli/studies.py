@@ -70,7 +70,7 @@ def check(studies: StudyNames = None) -> None:
 @app.command()
 def run(studies: StudyNames = None) -> None:
     """Train, evaluate and register. Repeats only what has changed."""
-    from oncoflow.cli.printing import console, print_outcome, print_waiting, progress_bars
+    from oncoflow.cli.printing import console, print_run, print_waiting, progress_bars
     from oncoflow.flows.session import session
     from oncoflow.pipeline.stages import get_ready
 
@@ -81,11 +81,11 @@ def run(studies: StudyNames = None) -> None:
         from oncoflow.flows.training import StudiesFailed, run_studies
 
         try:
-            outcomes, failure = run_studies(str(workspace.root), names), None
+            finished_runs, failure = run_studies(str(workspace.root), names), None
         except StudiesFailed as error:
-            outcomes, failure = error.finished, error
-    for outcome in outcomes:
-        print_outcome(outcome)
+            finished_runs, failure = error.finished, error
+    for finished in finished_runs:
+        print_run(finished)
     if failure:
         raise failure
     console.print(
@@ -102,9 +102,9 @@ def compare(
     from datetime import datetime
 
     from oncoflow.cli.printing import console, print_table
-    from oncoflow.pipeline.outcome import COLUMNS, leaderboard_row
+    from oncoflow.pipeline.finished_run import leaderboard_columns, leaderboard_row
     from oncoflow.tracking.registry import Registry
-    from oncoflow.tracking.runs import candidate_runs
+    from oncoflow.tracking.runs import candidate_runs, shown_metrics
     from oncoflow.tracking.store import Store
 
     workspace = here()
@@ -115,7 +115,7 @@ def compare(
             workspace.params([name])
             console.print(f"{name} has no runs yet. Run `oncoflow run {name}`.")
             continue
-        aliases = registry.aliases()
+        aliases, shown = registry.aliases(), shown_metrics(runs[0])
         versions = {
             found.run_id: " ".join(
                 [str(number), *(alias for alias in sorted(aliases) if aliases[alias] == number)]
@@ -124,7 +124,9 @@ def compare(
         }
         rows = [
             (
-                *leaderboard_row(past.data.tags["model"], past.data.tags["feature_set"], past.data.metrics),
+                *leaderboard_row(
+                    past.data.tags["model"], past.data.tags["feature_set"], past.data.metrics, shown
+                ),
                 f"{datetime.fromtimestamp(past.info.start_time / 1000):%Y-%m-%d %H:%M}",
                 past.data.tags["data_hash"][:8],
                 versions.get(past.info.run_id, ""),
@@ -133,7 +135,7 @@ def compare(
             for rank, past in enumerate(runs)
             if rank < top or past.info.run_id in versions
         ]
-        print_table(name, (*COLUMNS, "Started", "Data", "Version", "Run"), rows)
+        print_table(name, (*leaderboard_columns(shown), "Started", "Data", "Version", "Run"), rows)
 
 
 @app.command()
@@ -153,8 +155,8 @@ def markers(study: StudyName) -> None:
 def stage(name: str, study: str) -> None:
     """Run one stage of dvc.yaml. This is what `dvc repro` calls."""
     from oncoflow.cli.printing import print_waiting
+    from oncoflow.engine.workers import worker_processes
     from oncoflow.errors import InputError
-    from oncoflow.evaluation.workers import worker_processes
     from oncoflow.pipeline.dvc_file import refresh_stages
     from oncoflow.pipeline.stages import run_stage
 

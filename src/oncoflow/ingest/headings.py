@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from oncoflow.tables.vocabulary import words_of
+from oncoflow.tables.files.vocabulary import words_of
 
 # ISA-Tab writes Characteristics[donor], GEOquery donor:ch1, and repeated names are numbered.
 _WRAPPING = re.compile(

@@ -10,17 +10,18 @@ import pandas as pd
 from oncoflow.assays import assay_of
 from oncoflow.assays.layer_options import LayerOptions
 from oncoflow.cohort import Cohort, Design, Layer
+from oncoflow.config.samples import Samples
 from oncoflow.errors import InputError, some
 from oncoflow.ingest.headings import heads_patients, heads_technical
 from oncoflow.ingest.layer_columns import layer_columns
 from oncoflow.ingest.patients import could_be_ids, patients_of
 from oncoflow.ingest.recodings import without_features, without_recodings
-from oncoflow.ingest.sheet import Sheet, class_order, folded, read_samples
+from oncoflow.ingest.sheet import Sheet, folded, read_samples
 from oncoflow.ingest.technical import technical_columns
 from oncoflow.notices import collect_notices, notify
+from oncoflow.outcome import outcome_named
 from oncoflow.settings import Settings
-from oncoflow.study import Samples
-from oncoflow.tables.sample_ids import id_mismatch_hint, match_samples
+from oncoflow.tables.sheets.sample_ids import id_mismatch_hint, match_samples
 
 _SYMBOL_LETTERS = 4
 
@@ -45,14 +46,15 @@ def read_cohort(samples: Samples, layers: dict[str, LayerOptions]) -> Cohort:
             found = layer_columns(layers[name].within(Path()), ids.dropna(), partial(_is_wanted, samples))
             columns += [column.reindex(kept.index) for column in found]
         patients = patients_of(kept, columns, samples)
-        labels = kept["label"].astype(pd.CategoricalDtype(class_order(kept["label"], samples)))
+        order = outcome_named(samples.outcome).label_order(kept["label"], samples)
+        labels = kept["label"].astype(pd.CategoricalDtype(order))
         for name, layer in joined.items():
             layer = _without_patient_numbers(name, layer, samples)
             joined[name] = without_recodings(name, layer, kept["written"], patients)
         facts = [column for column in columns if not _is_gene(str(column.name), joined)]
         technical = technical_columns(facts, file_ids, kept["label"], samples)
     return Cohort(
-        design=Design(labels, patients, sheet.covariates[measured]),
+        design=Design(labels, patients, sheet.covariates[measured], samples.outcome, sheet.targets[measured]),
         layers=joined,
         technical=technical,
         batches=kept["batch"].rename(samples.batch) if samples.batch else None,

@@ -7,14 +7,14 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from oncoflow.config.samples import Samples
 from oncoflow.errors import InputError, some, suggestion
 from oncoflow.ingest.headings import heads_patients, perhaps_heads_patients
 from oncoflow.ingest.sheet import folded, one_spelling
 from oncoflow.notices import notify
-from oncoflow.study import Samples
-from oncoflow.tables.sample_ids import tcga_patient
-from oncoflow.tables.spelling import NO_MEASUREMENT
-from oncoflow.tables.vocabulary import words_of
+from oncoflow.tables.files.spelling import NO_MEASUREMENT
+from oncoflow.tables.files.vocabulary import words_of
+from oncoflow.tables.sheets.sample_ids import tcga_patient
 
 _FEWEST_SUBJECTS = 5
 

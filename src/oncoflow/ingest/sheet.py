@@ -1,18 +1,17 @@
 """What the sample sheet says: who is in the study, with which label, batch and split."""
 
-import re
 from dataclasses import dataclass
-from difflib import SequenceMatcher
-from itertools import zip_longest
 
 import pandas as pd
 
+from oncoflow.config.samples import Samples
 from oncoflow.errors import InputError, some, suggestion
 from oncoflow.notices import notify
-from oncoflow.study import Samples
-from oncoflow.tables.sheet import read_sheet
+from oncoflow.outcome import outcome_named
+from oncoflow.tables.files.binary import given_samples
+from oncoflow.tables.sheets.sheet import read_sheet
+from oncoflow.tables.sheets.text_table import typed_as_text
 
-_MOST_CLASSES = 100
 _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test", "gate": "gate"}
 
 
@@ -22,7 +21,7 @@ class Sheet:
 
     `samples` has `label`, `written` (the label before `relabel`), `split` and perhaps `batch`. `cells` has
     all of the sheet's columns. `columns` are its own names for those in use, which a layer in the same
-    file must not take as features.
+    file must not take as features. `targets` are the outcome's further values.
     """
 
     samples: pd.DataFrame
@@ -30,21 +29,27 @@ class Sheet:
     left_out: dict[str, str]
     columns: list[str]
     cells: pd.DataFrame
+    targets: pd.DataFrame
 
 
 def read_samples(settings: Samples) -> Sheet:
-    cells = read_sheet(settings.path, worksheet=settings.worksheet)
+    if settings.data is None:
+        cells = read_sheet(settings.path, worksheet=settings.worksheet)
+    else:
+        cells = typed_as_text(given_samples(settings.data), where=str(settings.path))
     # The patient's column may be in a layer's file instead.
     patient = settings.patient if folded(settings.patient or "") in map(folded, cells) else None
     optional = [patient, settings.batch, settings.split, *settings.covariates, *settings.where]
     named = {
-        name: _column(cells, name, settings) for name in [settings.id, settings.label, *optional] if name
+        name: _column(cells, name, settings)
+        for name in [settings.id, *settings.outcome_columns, *optional]
+        if name
     }
     table = pd.DataFrame({name: cells[column] for name, column in named.items()})
     left_out: dict[str, str] = {}
 
     for name, wanted in settings.where.items():
-        _require_present(wanted, table[name], f"samples.where.{name}", settings)
+        require_present(wanted, table[name], f"samples.where.{name}", settings)
         kept = table[name].map(folded, na_action="ignore").isin([folded(value) for value in wanted])
         dropped = table[~kept].dropna(subset=settings.id)
         left_out |= dict(
@@ -55,65 +60,26 @@ def read_samples(settings: Samples) -> Sheet:
     # Rows that repeat an id are merged, so the first stands for all.
     cells = cells.loc[table.index].set_axis(table[settings.id]).loc[lambda rows: ~rows.index.duplicated()]
     table = _by_id(table, settings)
-    samples = pd.DataFrame({"label": _labels(table[settings.label], settings)})
-    samples["written"] = table[settings.label].map(folded, na_action="ignore")
+    samples, reasons = outcome_named(settings.outcome).read(table, settings)
+    targets = samples.drop(columns=["label", "written"])
     samples["split"] = _splits(table[settings.split], settings) if settings.split else "train"
     if settings.batch:
         samples["batch"] = one_spelling(table[settings.batch]).fillna("(blank)")
 
-    reasons = _reasons_to_leave_out(samples, settings)
+    reasons = dict.fromkeys(samples.index[samples["split"].isna()], "in no split") | reasons
     samples = samples.drop(index=list(reasons))
     left_out = {sample: why for sample, why in (left_out | reasons).items() if sample not in samples.index}
     covariates = {name: _covariate(table.loc[samples.index, name], settings) for name in settings.covariates}
     columns = [column for name, column in named.items() if name != settings.id]
     cells = cells.reindex(samples.index)
-    return Sheet(samples, pd.DataFrame(covariates, index=samples.index), left_out, columns, cells)
-
-
-def class_order(labels: pd.Series, settings: Samples) -> list[str]:
-    """The classes among these labels; of two, the positive one comes last."""
-    found = sorted(set(labels))
-    where = f"{settings.path}, column {settings.label!r}"
-    absent = [name for name in settings.classes if name not in found]
-    if absent:
-        raise InputError(f"{where}: no sample of class {some(absent)} has data. Check samples.classes.")
-    if len(found) < 2:
-        raise InputError(f"{where}: the only class with data is {some(found)}; a classifier needs two.")
-    if len(found) > _MOST_CLASSES:
-        raise InputError(
-            f"{where} has {len(found)} values; the limit is {_MOST_CLASSES}. Check samples.label."
-        )
-    if len(found) == 2:
-        if settings.positive not in found:
-            raise InputError(f"{where}: set samples.positive to the class to detect, one of {some(found)}.")
-        return sorted(found, key=lambda name: name == settings.positive)
-    if settings.positive is not None:
-        counts = labels.value_counts()
-        listed = ", ".join(f"{name!r} ({count})" for name, count in counts.head(8).items())
-        raise InputError(
-            f"{where}: samples.positive is for two classes, but there are {len(found)}: {listed}. "
-            f"{misspelling_hint(counts.index[-1], labels)}Keep two with samples.classes, or remove positive."
-        )
-    return list(dict.fromkeys(settings.classes)) or found
-
-
-def misspelling_hint(label: str, labels: pd.Series) -> str:
-    """A sentence if `label` looks like a slip for a commoner one, else ''."""
-    counts = labels.value_counts()
-    for other in counts.index[counts > counts[label]]:
-        if _one_slip_apart(label, other):
-            return f"If {label!r} is {other!r} misspelt, correct it or map it with samples.relabel. "
-    return ""
-
-
-def _one_slip_apart(label: str, other: str) -> bool:
-    """Only a long word can be misspelt: LumA and LumB, or stage I and stage II, are different classes."""
-    words = [re.findall(r"[^\W\d_]+|\d+", text.casefold()) for text in (label, other)]
-    unlike = [pair for pair in zip_longest(*words, fillvalue="") if pair[0] != pair[1]]
-    if len(unlike) != 1:
-        return not unlike
-    short, long = sorted(unlike[0], key=len)
-    return len(short) >= 5 and len(long) - len(short) <= 1 and SequenceMatcher(a=short, b=long).ratio() >= 0.8
+    return Sheet(
+        samples,
+        pd.DataFrame(covariates, index=samples.index),
+        left_out,
+        columns,
+        cells,
+        targets.loc[samples.index],
+    )
 
 
 def folded(text: str) -> str:
@@ -127,7 +93,7 @@ def _column(table: pd.DataFrame, name: str, settings: Samples) -> str:
     return alike[0]
 
 
-def _require_present(wanted: tuple[str, ...], cells: pd.Series, key: str, settings: Samples) -> None:
+def require_present(wanted: tuple[str, ...], cells: pd.Series, key: str, settings: Samples) -> None:
     present = {folded(cell): cell for cell in cells.dropna().unique()}
     for value in wanted:
         if folded(value) not in present:
@@ -164,15 +130,6 @@ def one_spelling(cells: pd.Series, preferred: tuple[str, ...] = ()) -> pd.Series
     return cells.map(respelt).astype(object)
 
 
-def _labels(cells: pd.Series, settings: Samples) -> pd.Series:
-    renamed = {folded(old): new for old, new in settings.relabel.items()}
-    labels = cells.map(lambda cell: renamed.get(folded(cell), cell), na_action="ignore")
-    positive = () if settings.positive is None else (settings.positive,)
-    _require_present(settings.classes, labels, "samples.classes", settings)
-    _require_present(positive, labels, "samples.positive", settings)
-    return one_spelling(labels, (*settings.classes, *positive))
-
-
 def _splits(cells: pd.Series, settings: Samples) -> pd.Series:
     splits = cells.map(lambda cell: _SPLITS.get(folded(cell)), na_action="ignore")
     unknown = cells[cells.notna() & splits.isna()]
@@ -182,22 +139,6 @@ def _splits(cells: pd.Series, settings: Samples) -> pd.Series:
             f"{unknown.iloc[0]!r}. Write train, test or gate, or leave the cell blank to skip the sample."
         )
     return splits
-
-
-def _reasons_to_leave_out(samples: pd.DataFrame, settings: Samples) -> dict[str, str]:
-    labels = samples["label"]
-    reasons = dict.fromkeys(samples.index[samples["split"].isna()], "in no split")
-    reasons |= dict.fromkeys(samples.index[labels.isna()], "no label")
-    kept = {folded(name) for name in settings.classes}
-    names = sorted(labels.dropna().unique())
-    for label in names:
-        if kept and folded(label) not in kept:
-            reasons |= dict.fromkeys(
-                samples.index[labels == label], f"label {label!r} is not in samples.classes"
-            )
-        if len(names) <= _MOST_CLASSES and (hint := misspelling_hint(label, labels)):
-            notify(f"{settings.path}, column {settings.label!r}: {hint.strip()}")
-    return reasons
 
 
 def _covariate(cells: pd.Series, settings: Samples) -> pd.Series:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from oncoflow.config.samples import Samples
 from oncoflow.ingest.headings import heads_technical
 from oncoflow.ingest.patients import could_be_ids, same_grouping
 from oncoflow.ingest.sheet import folded
 from oncoflow.notices import notify
-from oncoflow.study import Samples
-from oncoflow.tables.sample_ids import tcga_patient
-from oncoflow.tables.spelling import NO_MEASUREMENT
-from oncoflow.tables.vocabulary import words_of
+from oncoflow.tables.files.spelling import NO_MEASUREMENT
+from oncoflow.tables.files.vocabulary import words_of
+from oncoflow.tables.sheets.sample_ids import tcga_patient
 
 _BARCODE = (
     r"^TCGA[-.](?P<site>\w\w)[-.]\w{4}(?:[-.](?P<type>\d\d)[A-Z]?(?:[-.]\d\d[A-Z][-.](?P<plate>\w{4}))?)?"

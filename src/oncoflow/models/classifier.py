@@ -1,7 +1,7 @@
 """The base of the classifiers: it checks the input, and a subclass does only the mathematics."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from oncoflow.errors import InputError, some
-from oncoflow.models.parameters import Rule
+from oncoflow.models.parameters import check_parameters
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
@@ -27,12 +27,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     feature_importances_: np.ndarray
 
-    _rules: ClassVar[dict[str, Rule]] = {}
-
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from samples x features. `groups` names each sample's patient, who is resampled whole."""
-        for name, rule in self._rules.items():
-            rule.check(getattr(self, name), where=f"{type(self).__name__}: {name}")
+        check_parameters(self)
         values = self._values(X, reset=True)
         self.classes_, codes = _encoded(y)
         patients = np.arange(len(values)) if groups is None else pd.factorize(column_or_1d(groups))[0]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
     from optuna import Trial
 
@@ -25,6 +26,10 @@ class ModelFindings:
     features: pd.DataFrame
     design: Design
     predictions: pd.DataFrame
+
+
+def _fit_with_groups(estimator: Any, features: pd.DataFrame, labels: np.ndarray, patients: np.ndarray) -> Any:
+    return estimator.fit(features, labels, groups=patients)
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,8 @@ class Model:
         The model's own plots.
     marker_columns
         Further columns for markers.csv, indexed by feature, from a fitted estimator.
+    fit
+        Gives the fitted estimator, from the unfitted one, the features, the labels and the patients.
     """
 
     build: Callable[[int], Any]
@@ -60,3 +67,4 @@ class Model:
     tuned_as: str | None = None
     panels: Callable[[ModelFindings], list[Panel]] | None = None
     marker_columns: Callable[[Any], pd.DataFrame] | None = None
+    fit: Callable[[Any, pd.DataFrame, np.ndarray, np.ndarray], Any] = _fit_with_groups

@@ -1,25 +1,27 @@
 """One general model: a fixed combination of learners that err in different ways."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 
 from oncoflow.models.classifier import Classifier, generator, outlier_limits, shares
 from oncoflow.models.contract import Model
-from oncoflow.models.forest import Forest
-from oncoflow.models.parameters import POSITIVE, Rule
-from oncoflow.models.plsda import BaggedPLSDA
-from oncoflow.models.svm import KernelRidge, KernelSVM
+from oncoflow.models.linear.svm import KernelRidge, KernelSVM
+from oncoflow.models.parameters import (
+    POSITIVE,
+    grid,
+    with_parameters,
+)
+from oncoflow.models.pls.plsda import BaggedPLSDA
+from oncoflow.models.trees.forest import Forest
 from oncoflow.storage import stored
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 # Kernel learners take cubic time, so a larger cohort is divided among several of each.
 _MOST_FOR_A_KERNEL = 1000
 
 
 @stored("ensemble")
+@with_parameters
 class Ensemble(Classifier):
     """The weighted mean probability of four learners, on scaled features that are clipped at 2.5 SD.
 
@@ -28,14 +30,9 @@ class Ensemble(Classifier):
     kernel learner has 1, and the other two `linear_weight` and `forest_weight`.
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {"linear_weight": POSITIVE, "forest_weight": POSITIVE}
-
-    def __init__(
-        self, *, linear_weight: float = 0.5, forest_weight: float = 0.75, random_state: Any = None
-    ) -> None:
-        self.linear_weight = linear_weight
-        self.forest_weight = forest_weight
-        self.random_state = random_state
+    linear_weight: Annotated[float, POSITIVE] = 0.5
+    forest_weight: Annotated[float, POSITIVE] = 0.75
+    random_state: Any = None
 
     def _fit(self, values: np.ndarray, codes: np.ndarray, patients: np.ndarray) -> None:
         rng = generator(self.random_state)
@@ -76,16 +73,9 @@ def _parts(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return (turns == np.arange(n_parts)[:, None]) | (np.bincount(codes)[codes] < 20 * n_parts)
 
 
-def _search(trial: "Trial") -> dict[str, Any]:
-    return {
-        "linear_weight": trial.suggest_categorical("linear_weight", [0.1, 0.5, 3.0]),
-        "forest_weight": trial.suggest_categorical("forest_weight", [0.1, 0.75, 5.0]),
-    }
-
-
 ENSEMBLE = Model(
     build=lambda seed: Ensemble(random_state=seed),
     description="a weighted average of kernel ridge regression, a support vector machine, bagged PLS-DA "
     "and a random forest, on features clipped at 2.5 standard deviations",
-    search=_search,
+    search=grid(linear_weight=[0.1, 0.5, 3.0], forest_weight=[0.1, 0.75, 5.0]),
 )

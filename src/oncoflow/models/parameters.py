@@ -1,12 +1,40 @@
-"""What a classifier's parameters may be. Users set them in params.yaml, so faults are named plainly."""
+"""A classifier's parameters: how they are declared, what they may be, and how a search draws them.
 
-from collections.abc import Callable
-from dataclasses import dataclass
+Users set them in params.yaml, so faults are named plainly.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from math import inf
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar, cast, dataclass_transform, get_type_hints
 
 from oncoflow.errors import InputError
+
+_Class = TypeVar("_Class", bound=type)
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
+def with_parameters(cls: _Class) -> _Class:
+    """Write scikit-learn's constructor from fields of the form `name: Annotated[type, rule] = default`."""
+    return cast(_Class, dataclass(cls, kw_only=True, eq=False, repr=False))
+
+
+def check_parameters(estimator: object) -> None:
+    for name, hint in get_type_hints(type(estimator), include_extras=True).items():
+        for rule in getattr(hint, "__metadata__", ()):
+            if not rule.accepts(value := getattr(estimator, name)):
+                raise InputError(f"{type(estimator).__name__}: {name} is {value!r}. It must be {rule.words}.")
+
+
+def grid(**steps: Sequence[Any]) -> Callable[[Any], dict[str, Any]]:
+    """A search that draws each parameter from its steps. Those of a `range` are known to be in order."""
+    return lambda trial: {
+        name: trial.suggest_int(name, values[0], values[-1])
+        if isinstance(values, range)
+        else trial.suggest_categorical(name, values)
+        for name, values in steps.items()
+    }
 
 
 @dataclass(frozen=True)
@@ -14,16 +42,12 @@ class Rule:
     """The values that a parameter takes, as a test and in words. `a | b` takes those of either."""
 
     words: str
-    accepts: Callable[[Any], bool]
+    accepts: Callable[[Any], bool] = field(repr=False)
 
     def __or__(self, other: "Rule") -> "Rule":
         return Rule(
             f"{self.words}, or {other.words}", lambda value: self.accepts(value) or other.accepts(value)
         )
-
-    def check(self, value: Any, *, where: str) -> None:
-        if not self.accepts(value):
-            raise InputError(f"{where} is {value!r}. It must be {self.words}.")
 
 
 def one_of(*choices: Any) -> Rule:

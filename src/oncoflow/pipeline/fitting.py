@@ -1,27 +1,23 @@
 """The stages that read and learn: ingest, features and train."""
 
 import shutil
-import time
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from oncoflow import storage
 from oncoflow.cohort import Cohort
+from oncoflow.engine import training
+from oncoflow.engine.assembly import final_pipelines
+from oncoflow.engine.fits import Fitter
+from oncoflow.engine.nested import FoldFit, cross_validate, fit_features
+from oncoflow.engine.store import FolderStore
+from oncoflow.engine.workers import Workers
 from oncoflow.errors import InputError
-from oncoflow.evaluation.fits import Fitter
-from oncoflow.evaluation.folds import Fold
-from oncoflow.evaluation.markers import importance_table
-from oncoflow.evaluation.nested import cross_validate, fit_features
-from oncoflow.evaluation.training import binary_tasks, permuted_aucs, study_folds
-from oncoflow.evaluation.workers import Workers
 from oncoflow.ingest.join import read_cohort
 from oncoflow.ingest.stored import load_cohort, save_cohort
-from oncoflow.pipeline.plan import code_version, input_files, input_hashes, read_plan, stored_name
+from oncoflow.pipeline.plan import input_files, input_hashes, pipeline_file, read_plan, versioned
 from oncoflow.pipeline.workspace import Workspace
-from oncoflow.scoring.assembly import save_classifiers
-
-_CACHE_DAYS = 30
+from oncoflow.statistics.folds import Fold
 
 
 def ingest_study(workspace: Workspace, name: str) -> None:
@@ -36,64 +32,50 @@ def ingest_study(workspace: Workspace, name: str) -> None:
 
 
 def call_markers(workspace: Workspace, name: str, workers: Workers) -> None:
-    fitter, _, folds = open_study(workspace, name, "features")
-    _prune_cache(fitter.fit_folder)
-    fitter.feature_folder.mkdir(exist_ok=True)
-    # Fitted in the cache, which outlives a crash and a change to another layer; DVC empties the output.
-    for path in fit_features(replace(fitter, feature_folder=fitter.fit_folder), folds, workers):
-        path.touch()
-        shutil.copyfile(path, fitter.feature_folder / path.name)
+    """DVC keeps what the folds called. Their features, which are far larger, stay in the cache of fits."""
+    fitter, _, folds = _open(workspace, name, "features")
+    (folder := workspace.stages(name) / "features").mkdir(exist_ok=True)
+    storage.save(training.call_markers(fitter, folds, workers), folder / "markers.zip", compress=True)
 
 
 def train_models(workspace: Workspace, name: str, workers: Workers) -> None:
-    fitter, cohort, folds = open_study(workspace, name, "train")
+    fitter, cohort, folds = _open(workspace, name, "train")
+    # By the clock of the disk, which also dates the fits.
+    (cache := _cache(workspace, name)).mkdir(parents=True, exist_ok=True)
+    (cache / "started").touch()
+    fit_features(fitter, folds, workers)
     validation, folder = cross_validate(fitter, folds, workers), workspace.stages(name)
-    *outer, final = validation.fits
-    saving = partial(
-        save_classifiers,
-        fitter,
-        folds[-1],
-        fits=final,
-        decisions=validation.decisions[-1],
-        folder=folder / "models",
+    list(workers([partial(_save_pipelines, fitter, validation.folds[-1], folder)]))
+    storage.save(
+        training.training_of(fitter, cohort, validation, workers), folder / "training.zip", compress=True
     )
-    list(workers([saving]))
-    fits = {
-        (model, *view): {
-            "parameters": fit.parameters,
-            "estimator": fit.estimator,
-            "importance": None
-            if fit.importance is None
-            else importance_table(fit.importance, [fold[model, view].importance for fold in outer]),
-        }
-        for (model, view), fit in final.items()
-    }
-    training = {
-        "predictions": validation.predictions,
-        "trials": validation.trials,
-        "fits": fits,
-        "decisions": validation.decisions[-1],
-        "permuted_aucs": permuted_aucs(fitter, cohort, workers),
-        "binary_tasks": binary_tasks(fitter, cohort, workers),
-    }
-    storage.save(training, folder / "training.zip")
+    _prune(cache, (cache / "started").stat().st_mtime_ns)
 
 
-def open_study(workspace: Workspace, name: str, stage: str) -> tuple[Fitter, Cohort, list[Fold]]:
+def _save_pipelines(fitter: Fitter, final: FoldFit, stages: Path) -> None:
+    for candidate, pipeline in final_pipelines(fitter, final).items():
+        pipeline.save(pipeline_file(stages, *candidate))
+
+
+def _open(workspace: Workspace, name: str, stage: str) -> tuple[Fitter, Cohort, list[Fold]]:
     """The ingested study, with the settings planned for this stage."""
     plan, folder = read_plan(workspace, name, stage), workspace.stages(name)
-    cohort = load_cohort(folder / "cohort")
-    # Whatever a featurizer reads from a file, it reads from the versioned copy.
-    study = plan.study.with_paths(lambda key, path: folder / "inputs" / stored_name(key, path))
-    cache = workspace.private / "fits" / name / code_version()
-    fitter = Fitter(folder / "cohort", cohort.design, study, plan.seed, folder / "features", cache)
-    return fitter, cohort, study_folds(study, cohort, plan.seed)
+    cohort, study = load_cohort(folder / "cohort"), versioned(plan.study, folder)
+    store = FolderStore(folder / "cohort", _cache(workspace, name), study.trusted())
+    fitter = Fitter(
+        store, cohort.design, study, plan.seed, read_plan(workspace, name, "features").code, plan.code
+    )
+    return fitter, cohort, training.study_folds(study, cohort, plan.seed)
 
 
-def _prune_cache(cache: Path) -> None:
-    for other in cache.parent.glob("*"):
-        if other != cache:
-            shutil.rmtree(other)
-    for path in cache.glob("*"):
-        if time.time() - path.stat().st_mtime > _CACHE_DAYS * 86_400:
+def _cache(workspace: Workspace, name: str) -> Path:
+    return workspace.private / "fits" / name
+
+
+def _prune(cache: Path, started: int) -> None:
+    """Keep what this training used, so that the cache does not grow with every retraining."""
+    for path in cache.iterdir():
+        if path.is_dir():
+            shutil.rmtree(path)
+        elif path.stat().st_mtime_ns < started:
             path.unlink()

@@ -6,9 +6,20 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from oncoflow.files import file_hash, fingerprint, write_json
-from oncoflow.pipeline.plan import files_in
 
 Hasher = Callable[[Path], str]
+
+
+def files_in(path: Path) -> list[Path]:
+    """The files of a folder, relative to it, hidden ones aside. For a file, the empty path."""
+    if path.is_file():
+        return [Path()]
+    return sorted(
+        inner
+        for entry in path.iterdir()
+        if not entry.name.startswith(".") and entry.exists()
+        for inner in (Path(entry.name, deeper) for deeper in files_in(entry))
+    )
 
 
 def content_hash(path: Path, hash_of: Hasher = file_hash) -> str:

@@ -1,4 +1,4 @@
-"""Looking at a study without training a classifier: its audit, and its differential tables."""
+"""Looking at a study without training a pipeline: its audit, and its differential tables."""
 
 from pathlib import Path
 
@@ -6,20 +6,19 @@ from oncoflow.assays import assay_of
 from oncoflow.audit.findings import Finding
 from oncoflow.audit.study import audit_study
 from oncoflow.cohort import Cohort
-from oncoflow.evaluation.markers import layer_findings
-from oncoflow.evaluation.training import study_folds
+from oncoflow.config.study import Study
+from oncoflow.engine.markers import layer_findings
+from oncoflow.engine.training import study_folds
 from oncoflow.ingest.join import read_cohort
 from oncoflow.pipeline.plan import input_files
 from oncoflow.pipeline.workspace import Workspace
-from oncoflow.study import Study
-from oncoflow.tables.writing import write_tables
+from oncoflow.tables.files.writing import write_tables
 
 
 def check_study(workspace: Workspace, name: str) -> tuple[Cohort, list[Finding]]:
     """Raises for whatever would stop a run before training."""
     study, cohort, seed = _read(workspace, name)
-    study_folds(study, cohort, seed)
-    return cohort, audit_study(study, cohort, seed=seed)
+    return cohort, audit_study(study, cohort, study_folds(study, cohort, seed), seed=seed)
 
 
 def write_markers(workspace: Workspace, name: str) -> tuple[list[Path], list[str]]:

@@ -4,35 +4,36 @@ Later stages read their settings from these files, never from params.yaml, so ed
 cannot leave a result filed under the wrong settings.
 """
 
-import json
-from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-import oncoflow
+from pydantic import BaseModel
+
+from oncoflow.config.study import Study
 from oncoflow.errors import InputError, suggestion
-from oncoflow.files import file_hash, fingerprint, write_json
+from oncoflow.files import fingerprint, write_json
+from oncoflow.models.catalogue import TRAINED_BY
+from oncoflow.pipeline.hashing import files_in, remembered_hashes
 from oncoflow.pipeline.workspace import Workspace
-from oncoflow.study import Study
-
-_LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "numba", "torch", "optuna")
+from oncoflow.provenance import code_version, outside_code
 
 
-@dataclass(frozen=True)
-class Plan:
-    """A study cut down to what one stage reads. `inputs` maps each file's stored name to its hash."""
+class StagePlan(BaseModel):
+    """A study cut down to what one stage reads, and a name for the code that the stage runs.
+
+    `inputs` maps each file's stored name to its hash. The evaluate stage's plan is a run's recipe.json.
+    """
 
     study: Study
-    seed: int
+    seed: int = 0
     inputs: dict[str, str]
+    code: str
 
 
 def write_plans(workspace: Workspace, name: str) -> None:
     params = workspace.params([name])
     study = params.studies[name]
-    full = study.model_dump(mode="json", exclude_none=True)
+    full = study.model_dump(mode="json", exclude_none=True, exclude={"promotion", "schedule"})
+    full["scoring"] = study.scoring.model_dump(mode="json", exclude_none=True, exclude={"inbox", "schedule"})
     as_read = {
         layer: options.model_dump(
             mode="json", exclude_none=True, exclude=set(options.feature_keys - options.paths().keys())
@@ -41,38 +42,50 @@ def write_plans(workspace: Workspace, name: str) -> None:
     }
     views = {layer: [f"{layer}.{view}" for view in views] for layer, views in study.layers_in_use().items()}
     folds = {key: full["evaluation"][key] for key in ("folds", "repeats", "group_by")}
-    trained = {key: value for key, value in full.items() if key not in ("promotion", "schedule")}
-    inputs = input_hashes(workspace, name, study)
-    plans: dict[str, dict[str, Any]] = {
-        "ingest": {"study": {"samples": full["samples"], "layers": as_read}},
+    sections = {
+        "ingest": {"samples": full["samples"], "layers": as_read},
         "features": {
-            "study": {
-                "samples": full["samples"],
-                "layers": full["layers"],
-                "feature_sets": views,
-                "evaluation": folds,
-            },
-            "seed": params.seed,
+            "samples": full["samples"],
+            "layers": full["layers"],
+            "feature_sets": views,
+            "evaluation": folds,
         },
-        "train": {
-            "study": trained | {"scoring": {"min_coverage": study.scoring.min_coverage}},
-            "seed": params.seed,
-        },
+        "train": {key: value for key, value in full.items() if key != "audit"},
+        "evaluate": full,
     }
-    for stage, plan in plans.items():
-        write_json(
-            plan | {"inputs": inputs, "code": code_version()}, workspace.stages(name) / f"{stage}.json"
-        )
+    inputs = input_hashes(workspace, name, study)
+    for stage, section in sections.items():
+        seed = {} if stage == "ingest" else {"seed": params.seed}
+        plan = {"study": section, **seed, "inputs": inputs, "code": stage_code(stage, study)}
+        write_json(plan, workspace.stages(name) / f"{stage}.json")
 
 
-def read_plan(workspace: Workspace, name: str, stage: str) -> Plan:
-    plan = json.loads((workspace.stages(name) / f"{stage}.json").read_text())
-    return Plan(Study.model_validate(plan["study"]), plan.get("seed", 0), plan["inputs"])
+def read_plan(workspace: Workspace, name: str, stage: str) -> StagePlan:
+    return StagePlan.model_validate_json((workspace.stages(name) / f"{stage}.json").read_bytes())
+
+
+def stage_code(stage: str, study: Study) -> str:
+    """Ours, and that of whatever the study brings in: its own models, other packages, torch."""
+    trains = stage in ("train", "evaluate")
+    modules = study.outside_modules(models=trains) | (
+        {"torch"} if trains and TRAINED_BY.keys() & study.models else set()
+    )
+    ours = code_version(None if stage == "evaluate" else stage)
+    return f"{ours}.{fingerprint(outside_code(modules))[:6]}" if modules else ours
 
 
 def stored_name(key: str, path: Path) -> Path:
     """Where an input lies among the versioned copies. It keeps its name, which tells its format."""
     return Path(key, path.name)
+
+
+def versioned(study: Study, stages: Path) -> Study:
+    """The study, reading whatever it reads from the versioned copies."""
+    return study.with_paths(lambda key, path: stages / "inputs" / stored_name(key, path))
+
+
+def pipeline_file(stages: Path, model: str, feature_set: str) -> Path:
+    return stages / "models" / f"{model}.{feature_set}.zip"
 
 
 def input_files(workspace: Workspace, study: Study) -> dict[str, Path]:
@@ -89,44 +102,6 @@ def input_files(workspace: Workspace, study: Study) -> dict[str, Path]:
     return files
 
 
-def files_in(path: Path) -> list[Path]:
-    """The files of a folder, relative to it, hidden ones aside. For a file, the empty path."""
-    if path.is_file():
-        return [Path()]
-    return sorted(
-        inner
-        for entry in path.iterdir()
-        if not entry.name.startswith(".") and entry.exists()
-        for inner in (Path(entry.name, deeper) for deeper in files_in(entry))
-    )
-
-
 def input_hashes(workspace: Workspace, name: str, study: Study) -> dict[str, str]:
-    """A file is hashed again only when it has been touched: no edit can keep its ctime."""
-    memo = workspace.private / "hashes" / f"{name}.json"
-    known = json.loads(memo.read_text()) if memo.exists() else {}
-    hashes, seen = {}, {}
-    for stored, path in input_files(workspace, study).items():
-        status = path.stat()
-        stamp = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {path}"
-        hashes[stored] = seen[stamp] = known.get(stamp) or file_hash(path)
-    if seen != known:
-        write_json(seen, memo)
-    return hashes
-
-
-@cache
-def library_versions() -> dict[str, str]:
-    return {library: version(library) for library in _LIBRARIES}
-
-
-@cache
-def code_version() -> str:
-    """The release, and a hash of the installed source and of the numerical libraries' versions."""
-    package = Path(oncoflow.__file__).parent
-    sources = sorted(path for path in package.rglob("*.*") if path.suffix in (".py", ".tsv", ".html", ".css"))
-    # The flows lie inside the package only once it is installed from a wheel.
-    hashes = [
-        file_hash(path) for path in sources if path.relative_to(package).parts[0] not in ("cli", "flows")
-    ]
-    return f"{oncoflow.__version__}+{fingerprint(hashes, library_versions())[:10]}"
+    with remembered_hashes(workspace.private / "hashes" / f"{name}.json") as hash_of:
+        return {stored: hash_of(path) for stored, path in input_files(workspace, study).items()}

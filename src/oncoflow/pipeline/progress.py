@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from oncoflow.evaluation.workers import Workers
+from oncoflow.engine.workers import Workers
 
 
 @dataclass(frozen=True)

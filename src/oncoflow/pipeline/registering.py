@@ -1,6 +1,5 @@
 """The register stage. It may run any number of times: equal results give one run and one version."""
 
-import gzip
 import json
 from contextlib import suppress
 from pathlib import Path
@@ -11,9 +10,9 @@ from mlflow import MlflowException
 from mlflow.entities import Run
 
 from oncoflow.files import fingerprint, write_json
-from oncoflow.ingest.stored import load_cohort
 from oncoflow.pipeline.changes import flat_settings, what_changed
-from oncoflow.pipeline.digests import sample_digests
+from oncoflow.pipeline.plan import pipeline_file
+from oncoflow.pipeline.run_record import RunRecord
 from oncoflow.pipeline.workspace import Workspace
 from oncoflow.tracking import runs
 from oncoflow.tracking.history import History
@@ -22,7 +21,10 @@ from oncoflow.tracking.store import Store
 
 
 def register_study(workspace: Workspace, name: str) -> None:
-    plan, registry = json.loads((workspace.stages(name) / "train.json").read_text()), workspace.registry(name)
+    plan, registry = (
+        json.loads((workspace.stages(name) / "evaluate.json").read_text()),
+        workspace.registry(name),
+    )
     store = registry.store
     runs.discard_unfinished(store, name, workspace.id)
     parent = runs.finished_study(store, name, fingerprint(plan)) or _log(workspace, store, name, plan)
@@ -34,60 +36,60 @@ def register_study(workspace: Workspace, name: str) -> None:
         "experiment_id": parent.info.experiment_id,
         "run_id": parent.info.run_id,
         "version": int(version.version),
-        "decided": "promotion" in version.tags,
     }
     write_json(registered, workspace.private / "registered" / f"{name}.json")
 
 
-def _log(workspace: Workspace, store: Store, name: str, plan: dict[str, Any]) -> Run:
-    stages, results = workspace.stages(name), workspace.stages(name) / "results"
-    summary = json.loads((stages / "summary" / "summary.json").read_text())
-    candidates = [_candidate(row, stages) for row in summary["candidates"]]
-    provenance = {"data_hash": fingerprint(plan["inputs"]), "code_version": plan["code"]}
+def _log(workspace: Workspace, store: Store, name: str, recipe: dict[str, Any]) -> Run:
+    stages = workspace.stages(name)
+    record = RunRecord.read(stages)
+    provenance = {"data_hash": fingerprint(recipe["inputs"]), "code_version": recipe["code"]}
     parameters = {
         **provenance,
-        **flat_settings(plan),
-        "samples": summary["samples"],
-        "classes": ", ".join(summary["classes"]),
-        "best": f"{candidates[0].model} on {candidates[0].feature_set}",
-        **{key: plan["study"]["evaluation"][key] for key in ("folds", "repeats", "permutations", "group_by")},
+        **flat_settings(recipe),
+        "samples": record.samples,
+        "classes": ", ".join(record.classes),
+        "best": f"{record.candidates[0].model} on {record.candidates[0].feature_set}",
+        **{
+            key: recipe["study"]["evaluation"][key]
+            for key in ("folds", "repeats", "permutations", "group_by")
+        },
     }
+    tags = {
+        "audit_warnings": " ".join(record.warnings)[:2000] or "none",
+        "study_layers": " ".join(recipe["study"]["layers"]),
+        runs.SHOWN: json.dumps(record.shown),
+    }
+    # The report holds the figures.
+    results = [
+        stages / "results" / file
+        for file in ("report.html", "leaderboard.csv", "markers.csv", runs.PREDICTIONS)
+    ]
     with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        write_json({"name": name} | plan, folder / runs.RECIPE)
-        write_json(sample_digests(load_cohort(stages / "cohort")), folder / runs.DIGESTS)
-        (folder / runs.PREDICTIONS).write_bytes(gzip.compress((results / "predictions.csv").read_bytes()))
-        record = runs.StudyRecord(
+        write_json({"name": name} | recipe, Path(scratch, runs.RECIPE))
+        study = runs.StudyRun(
             study=name,
-            fingerprint=fingerprint(plan),
-            change=what_changed(_last_plan(store, name), plan),
+            fingerprint=fingerprint(recipe),
+            change=what_changed(_last_recipe(store, name), recipe),
             parameters=parameters,
-            metrics=summary["metrics"] | {"auc": candidates[0].metrics["auc"]},
-            tags=provenance
-            | {
-                "audit_warnings": " ".join(summary["warnings"])[:2000] or "none",
-                "study_layers": " ".join(plan["study"]["layers"]),
-            },
-            # The report holds the figures.
-            artifacts=[
-                *folder.iterdir(),
-                *(results / output for output in ("report.html", "leaderboard.csv", "markers.csv")),
+            metrics=record.metrics,
+            tags=provenance | tags,
+            artifacts=[Path(scratch, runs.RECIPE), stages / "summary" / runs.DIGESTS, *results],
+            candidates=[
+                runs.CandidateRun(
+                    row,
+                    pipeline_file(stages, row.model, row.feature_set),
+                    stages / "summary" / f"{row.model}.{row.feature_set}",
+                )
+                for row in record.candidates
             ],
-            candidates=candidates,
         )
-        return runs.log_study(store, record, workspace_id=workspace.id)
+        return runs.log_study(store, study, workspace_id=workspace.id)
 
 
-def _last_plan(store: Store, name: str) -> dict[str, Any] | None:
+def _last_recipe(store: Store, name: str) -> dict[str, Any] | None:
     # It only names the run, so files that were cleared away must not stop the stage.
     with suppress(MlflowException):
         if last := runs.finished_study(store, name):
             return recipe_of(store, last.info.run_id)
     return None
-
-
-def _candidate(row: dict[str, Any], stages: Path) -> runs.Candidate:
-    stem = f"{row['model']}.{row['feature_set']}"
-    return runs.Candidate(
-        **row, classifier=stages / "models" / f"{stem}.zip", artifacts=stages / "summary" / stem
-    )

@@ -6,7 +6,7 @@ commands is replaced, which saves each stage its start-up and keeps the real cau
 
 from collections.abc import Callable, Sequence
 
-from oncoflow.evaluation.workers import Workers
+from oncoflow.engine.workers import Workers
 from oncoflow.files import keep_copy, replacing
 from oncoflow.pipeline import dvc_internals
 from oncoflow.pipeline.dvc_file import refresh_stages

@@ -7,11 +7,11 @@ from contextlib import suppress
 from functools import partial
 from pkgutil import resolve_name
 
-from oncoflow.evaluation.workers import Workers, warm_up
+from oncoflow.config.study import Params
+from oncoflow.engine.workers import Workers, warm_up
 from oncoflow.models.catalogue import TRAINED_BY
 from oncoflow.pipeline.publishing import publish
 from oncoflow.pipeline.workspace import Workspace
-from oncoflow.study import Params
 
 STAGES = {
     "plan": "plan:write_plans",
@@ -32,7 +32,7 @@ _turn = threading.Lock()
 def worker_imports(params: Params) -> list[str]:
     models = {model for study in params.studies.values() for model in study.models}
     return [
-        "oncoflow.pipeline.reporting",
+        "oncoflow.pipeline.evaluating",
         "optuna",
         *(TRAINED_BY[name] for name in models & TRAINED_BY.keys()),
     ]
@@ -76,9 +76,9 @@ def publish_and_register(workspace: Workspace, study: str) -> None:
 
 
 def _write_results(workspace: Workspace, study: str) -> None:
-    from oncoflow.pipeline.reporting import write_results
+    from oncoflow.pipeline.evaluating import evaluate_stage
 
-    write_results(workspace, study)
+    evaluate_stage(workspace, study)
 
 
 def _body(stage: str) -> Callable[..., None]:

@@ -4,20 +4,21 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from filelock import FileLock, Timeout
 
+from oncoflow.config.study import Params
 from oncoflow.errors import InputError, suggestion
 from oncoflow.files import fingerprint, keep_private, replacing
 from oncoflow.network import settle_addresses
 from oncoflow.pipeline.dvc_file import SHIPPED, refresh_stages
-from oncoflow.study import Params
-from oncoflow.tables.yaml_file import add_study, read_yaml
+from oncoflow.tables.files.yaml_file import add_study, read_yaml
 
 if TYPE_CHECKING:
     from oncoflow.tracking.registry import Registry
@@ -92,7 +93,13 @@ class Workspace:
         from oncoflow.tracking.registry import Registry
         from oncoflow.tracking.store import Store
 
-        return Registry(Store(self.mlruns), study)
+        return Registry(Store(self.mlruns), study, partial(self._trusted, study))
+
+    def _trusted(self, study: str) -> frozenset[str]:
+        # A slip in params.yaml must not stop the scoring of a model that needs no trust.
+        with suppress(InputError):
+            return self.params([study]).studies[study].trusted()
+        return frozenset()
 
     def params(self, studies: Sequence[str] | None = None) -> Params:
         """params.yaml, cut down to the named studies, so that a slip in another one does not stop them."""

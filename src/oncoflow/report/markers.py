@@ -17,7 +17,7 @@ _SHARES = {"selection_frequency": "Folds calling it", "importance_frequency": "F
 
 
 def marker_panels(subject: Subject) -> Iterator[Panel]:
-    markers = subject.results.markers
+    markers = subject.evaluated.markers
     if markers.empty:
         return
     views = markers.groupby(["layer", "view"], sort=False)
@@ -43,7 +43,7 @@ def marker_panels(subject: Subject) -> Iterator[Panel]:
 
 def _leading(subject: Subject, layer: str, view: str, markers: pd.DataFrame, most: int) -> Panel:
     """The classes take turns, or the easiest would have every place."""
-    classes, unit = subject.classes, _effect_unit(subject.results.study.layers[layer], markers)
+    classes, unit = subject.classes, _effect_unit(subject.study.layers[layer], markers)
     if subject.is_binary or "contrast" not in markers:
         markers = markers.assign(contrast=classes[1] if subject.is_binary else None)
     turns = markers.groupby("contrast", dropna=False).cumcount().to_numpy()

@@ -2,30 +2,51 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
 from oncoflow.cohort import Cohort
+from oncoflow.config.study import Study, View
+from oncoflow.engine.evaluation import EvaluatedStudy
+from oncoflow.engine.training import Training
 from oncoflow.errors import counted
-from oncoflow.evaluation.leaderboard import Summary
-from oncoflow.evaluation.results import StudyResults
-from oncoflow.evaluation.scored import Candidate, Scored, by_candidate, side_by_side
-from oncoflow.models.catalogue import BASELINE
+from oncoflow.outcome import Outcome
 from oncoflow.panels import GREY, colour
 from oncoflow.report.wording import listed
-from oncoflow.study import View
+from oncoflow.statistics.held_out import Candidate
 
 _MOST_CURVES = 8
 
 
 @dataclass(frozen=True)
 class Subject:
-    results: StudyResults
-    summary: Summary
+    evaluated: EvaluatedStudy
+
+    @property
+    def study(self) -> Study:
+        return self.evaluated.study
 
     @property
     def cohort(self) -> Cohort:
-        return self.results.cohort
+        return self.evaluated.cohort
+
+    @property
+    def training(self) -> Training:
+        return self.evaluated.training
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.cohort.design.outcome
+
+    @property
+    def metric(self) -> str:
+        """The column that ranks the candidates."""
+        return self.outcome.metric
+
+    @property
+    def metric_name(self) -> str:
+        return self.outcome.metrics[self.metric]
 
     @property
     def classes(self) -> list[str]:
@@ -37,51 +58,51 @@ class Subject:
 
     @property
     def winner(self) -> Candidate:
-        return self.summary.winner
+        return self.evaluated.leaderboard.winner
 
     @cached_property
     def board(self) -> pd.DataFrame:
         """The leaderboard, indexed by candidate."""
-        return self.summary.leaderboard.set_index(["model", "feature_set"])
+        return self.evaluated.leaderboard.table.set_index(["model", "feature_set"])
 
-    @cached_property
-    def validated(self) -> dict[Candidate, Scored]:
+    @property
+    def validated(self) -> dict[Any, Any]:
         """Out-of-fold predictions, on the samples and in the order of the leaderboard."""
-        return self._scored(test=False)
+        return self.evaluated.leaderboard.validated
 
-    @cached_property
-    def tested(self) -> dict[Candidate, Scored]:
-        return self._scored(test=True)
+    @property
+    def tested(self) -> dict[Any, Any]:
+        return self.evaluated.leaderboard.tested
 
     @cached_property
     def models(self) -> list[str]:
         """In the order of params.yaml."""
-        return [model for model in self.results.study.models if model in self.board.index.levels[0]]
+        return [model for model in self.study.models if model in self.board.index.levels[0]]
 
     @cached_property
     def feature_sets(self) -> list[str]:
         """In the order of params.yaml."""
-        return [
-            name for name in self.results.study.views_by_feature_set() if name in self.board.index.levels[1]
-        ]
+        return [name for name in self.study.views_by_feature_set() if name in self.board.index.levels[1]]
 
     @cached_property
     def rivals(self) -> list[Candidate]:
         """The leading models on the winner's feature set, the baseline always among them."""
         alike = [candidate for candidate in self.board.index if candidate[1] == self.winner[1]]
-        return [key for rank, key in enumerate(alike, 1) if rank < _MOST_CURVES or key[0] == BASELINE]
+        return [
+            key for rank, key in enumerate(alike, 1) if rank < _MOST_CURVES or key[0] == self.outcome.baseline
+        ]
 
     @property
     def outline(self) -> str:
         design = self.cohort.design
-        task = f"{self.classes[1]} against {self.classes[0]}" if self.is_binary else listed(self.classes)
+        task = self.outcome.chapters.task(self)
         size = (
             f"{counted(len(design.samples), 'sample')} from {counted(design.patients.nunique(), 'patient')}"
         )
         layers = list(self.cohort.layers)
         return f"{task} · {size} · {counted(len(layers), 'layer')}: {listed(layers)}"
 
-    def name_of(self, candidate: Candidate) -> str:
+    def name_of(self, candidate: tuple[str, str]) -> str:
         return " on ".join(candidate) if len(self.feature_sets) > 1 else candidate[0]
 
     def colour_of(self, model: str) -> str:
@@ -91,18 +112,13 @@ class Subject:
 
     def best_view(self, model: str) -> View:
         """The view of the model's best one-view feature set, else the first of its best feature set."""
-        views = self.results.study.views_by_feature_set()
+        views = self.study.views_by_feature_set()
         ranked = [views[feature_set] for name, feature_set in self.board.index if name == model]
         return min(ranked, key=lambda members: len(members) > 1)[0]
 
     def comparisons(
-        self, family: str | None = None, *, metric: str = "auc", test: bool = False
+        self, family: str | None = None, *, metric: str | None = None, test: bool = False
     ) -> pd.DataFrame:
-        table = self.summary.comparisons
-        table = table[(table["metric"] == metric) & ((table["split"] == "test") == test)]
+        table = self.evaluated.leaderboard.comparisons
+        table = table[(table["metric"] == (metric or self.metric)) & ((table["split"] == "test") == test)]
         return table if family is None else table[table["family"] == family]
-
-    def _scored(self, *, test: bool) -> dict[Candidate, Scored]:
-        patients = self.cohort.design.patients
-        scored = side_by_side(by_candidate(self.results.predictions, self.classes, patients, test=test))
-        return {candidate: scored[candidate] for candidate in self.board.index if candidate in scored}

@@ -5,18 +5,17 @@ from collections.abc import Iterator
 import pandas as pd
 
 from oncoflow.audit.confounders import predictive_power
-from oncoflow.evaluation.intervals import METRICS, estimate, with_interval
-from oncoflow.evaluation.scored import TEST_FOLD
-from oncoflow.evaluation.subgroups import levels_of, variables_of
 from oncoflow.panels import Panel
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import bounded, bounded_column, p_text
+from oncoflow.statistics.held_out import TEST_FOLD
+from oncoflow.statistics.subgroups import levels_of, variables_of
 
 _MOST_LEVELS = 8
 
 
 def confounding_tables(subject: Subject) -> Iterator[Panel]:
-    power = predictive_power(subject.cohort, seed=subject.results.seed)
+    power = predictive_power(subject.cohort, seed=subject.evaluated.seed)
     if len(power):
         table = pd.DataFrame({"Predictor": power["variable"], "AUC": power["auc"].map("{:.3f}".format)})
         if not subject.is_binary:
@@ -28,23 +27,19 @@ def confounding_tables(subject: Subject) -> Iterator[Panel]:
 
 
 def leaderboard_tables(subject: Subject) -> Iterator[Panel]:
-    board = subject.board
+    board, metric, name = subject.board, subject.metric, subject.metric_name
     caption = (
-        "Out-of-fold, best AUC first, with 95% intervals over patients that allow for cross-validation. "
+        f"Out-of-fold, best {name} first, with 95% intervals over patients that allow for cross-validation. "
     )
-    caption += (
-        f"The positive class is {subject.classes[1]}."
-        if subject.is_binary
-        else "AUC, average precision, sensitivity and specificity are means over classes."
-    )
-    yield Panel("leaderboard", "Cross-validation", caption, _metric_table(board, ""))
+    caption += subject.outcome.chapters.metric_note(subject)
+    yield Panel("leaderboard", "Cross-validation", caption, _metric_table(subject, ""))
     if (board["own_samples"] != board["samples"]).any() or board["samples"].nunique() > 1:
         table = _candidates(board).assign(
             **{
                 "Samples ranked on": board["samples"].to_numpy(),
-                "AUC": _bounded(board, "auc"),
+                name: _bounded(board, metric),
                 "All its samples": board["own_samples"].to_numpy(),
-                "AUC on those": _bounded(board, "own_auc"),
+                f"{name} on those": _bounded(board, f"own_{metric}"),
             }
         )
         caption = "Some samples lack a layer. Figures from different samples cannot be compared."
@@ -53,12 +48,12 @@ def leaderboard_tables(subject: Subject) -> Iterator[Panel]:
         caption = (
             "Scored once, by models fitted on all training samples. The order is that of cross-validation."
         )
-        yield Panel("test", "Test split", caption, _metric_table(board, "test_"))
+        yield Panel("test", "Test split", caption, _metric_table(subject, "test_"))
 
 
 def comparison_tables(subject: Subject) -> Iterator[Panel]:
     titles = {
-        "baseline": "Each model against the logistic baseline",
+        "baseline": f"Each model against the {subject.outcome.baseline} baseline",
         "feature_sets": "Feature sets against each other",
         "models": "The winner against the other models",
     }
@@ -81,9 +76,10 @@ def paired_table(subject: Subject, tests: pd.DataFrame) -> pd.DataFrame:
             "Against": [subject.name_of(key) for key in tests[keys[2:]].itertuples(index=False)],
         }
     )
-    parts = {"AUC": subject.comparisons(), "Accuracy": subject.comparisons(metric="accuracy")}
+    names = subject.outcome.metrics
+    parts = {names[metric]: subject.comparisons(metric=metric) for metric in subject.outcome.compared}
     if subject.tested:
-        parts["Test AUC"] = subject.comparisons(test=True)
+        parts[f"Test {subject.metric_name}"] = subject.comparisons(test=True)
     for label, part in parts.items():
         rows = tests[keys].merge(part, on=keys, how="left")
         table[f"{label} difference"] = [
@@ -93,29 +89,21 @@ def paired_table(subject: Subject, tests: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def class_table(subject: Subject) -> Panel:
-    scored, rows = subject.validated[subject.winner], []
-    for position, name in enumerate(subject.classes):
-        row = {"Class": name, "Samples": scored.samples_per_class[position]}
-        for metric in ("auc", "average_precision", "sensitivity", "specificity"):
-            found = with_interval(metric, estimate(scored, metric, of_class=position))
-            row[METRICS[metric]] = bounded_column(found, metric)
-        rows.append(row)
-    caption = f"{subject.name_of(subject.winner)}, out-of-fold, each class against the rest."
-    return Panel("classes", "Performance by class", caption, pd.DataFrame(rows))
-
-
 def subgroup_tables(subject: Subject) -> Iterator[Panel]:
-    metrics = ["auc", "accuracy", *(["sensitivity", "specificity"] if subject.is_binary else [])]
-    for variable, rows in subject.summary.subgroups.groupby("variable", sort=False):
+    # Beyond two classes, a subgroup's mean over whichever classes it holds says little.
+    metrics = subject.outcome.by_subgroup[: None if subject.is_binary else 2]
+    for variable, rows in subject.evaluated.subgroups.groupby("variable", sort=False):
         counts = rows[[f"samples[{name}]" for name in subject.classes]].to_numpy()
         table = pd.DataFrame({"Level": rows["level"].to_numpy(), "Samples": rows["samples"].to_numpy()})
         table["By class"] = [
             ", ".join(f"{name}: {count}" for name, count in zip(subject.classes, row, strict=True) if count)
             for row in counts
         ]
-        table = table.assign(**{METRICS[metric]: _bounded(rows, metric) for metric in metrics})
-        caption = f"{subject.name_of(subject.winner)}, out-of-fold. A level with one class has no AUC."
+        table = table.assign(
+            **{subject.outcome.metrics[metric]: _bounded(rows, metric) for metric in metrics}
+        )
+        caption = f"{subject.name_of(subject.winner)}, out-of-fold. "
+        caption += f"A level with one class has no {subject.metric_name}."
         yield Panel(f"by_{variable}", f"Performance by {variable}", caption, table)
 
 
@@ -130,11 +118,11 @@ def cohort_tables(subject: Subject) -> Iterator[Panel]:
     caption = "Counts, or medians with quartiles. The audit lists any samples that were left out."
     yield Panel("cohort", "The cohort", caption, table)
 
-    rows = subject.results.predictions
+    rows = subject.training.predictions
     rows = rows[(rows["repeat"] == 0) & (rows["fold"] != TEST_FOLD)].drop_duplicates("sample")
-    folds = pd.crosstab(rows["fold"].astype(int), rows["label"]).reindex(
-        columns=subject.classes, fill_value=0
-    )
+    folds = pd.crosstab(
+        rows["fold"].astype(int), subject.cohort.design.labels[rows["sample"]].to_numpy()
+    ).reindex(columns=subject.classes, fill_value=0)
     caption = "Samples held out in each fold of the first repeat. predictions.csv gives every sample's fold."
     yield Panel("folds", "Folds", caption, folds.rename_axis(index="Fold"))
 
@@ -166,9 +154,10 @@ def _candidates(board: pd.DataFrame) -> pd.DataFrame:
     return board.index.to_frame(index=False, name=["Model", "Feature set"])
 
 
-def _metric_table(board: pd.DataFrame, prefix: str) -> pd.DataFrame:
-    return _candidates(board).assign(
-        **{title: _bounded(board, prefix + name) for name, title in METRICS.items()}
+def _metric_table(subject: Subject, prefix: str) -> pd.DataFrame:
+    metrics = subject.outcome.metrics.items()
+    return _candidates(subject.board).assign(
+        **{title: _bounded(subject.board, prefix + name) for name, title in metrics}
     )
 
 

@@ -12,12 +12,12 @@ from sklearn.utils.extmath import randomized_svd
 
 from oncoflow.audit.sketch import sketch_of
 from oncoflow.errors import counted
-from oncoflow.evaluation.folds import FINAL
-from oncoflow.evaluation.subgroups import levels_of
 from oncoflow.panels import HALF_PAGE, PALE, Panel, colour, new_figure
 from oncoflow.report.drawing import NAME_LENGTH, add_legend, short, short_names
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import cell_text
+from oncoflow.statistics.folds import FINAL
+from oncoflow.statistics.subgroups import levels_of
 
 _MOST_BATCHES = 15
 _MOST_FOLDS = 20
@@ -49,8 +49,8 @@ def pca_plots(subject: Subject) -> Iterator[Panel]:
 
 
 def tuning_panels(subject: Subject) -> Iterator[Panel]:
-    trials = subject.results.trials
-    searches = {}
+    trials = subject.training.trials
+    loss, searches = subject.outcome.chapters.loss, {}
     for model in subject.models:
         view = str(subject.best_view(model))
         own = trials[(trials["model"] == model) & (trials["view"] == view)]
@@ -61,10 +61,12 @@ def tuning_panels(subject: Subject) -> Iterator[Panel]:
     rows, columns = -(-len(searches) // _SEARCHES_IN_A_ROW), min(len(searches), _SEARCHES_IN_A_ROW)
     figure = new_figure(max(2.7 * columns, HALF_PAGE), 2.1 * rows)
     for number, ((model, view), own) in enumerate(searches.items(), 1):
-        axes = figure.add_subplot(rows, columns, number, title=f"{model}\non {short(view, 22)}")
+        axes = figure.add_subplot(
+            rows, columns, number, title=f"{model}\non {short(view, 22)}", ylabel=loss.capitalize()
+        )
         _draw_search(axes, own, subject.colour_of(model))
     caption = (
-        "The least inner-fold log loss so far: grey for each outer fold, coloured for the final model, whose "
+        f"The least inner-fold {loss} so far: grey for each outer fold, coloured for the final model, whose "
     )
     caption += "trials are dots, or crosses where pruned."
     yield Panel("history", "Tuning history", caption, figure)
@@ -103,7 +105,7 @@ def _draw_search(axes: Axes, trials: pd.DataFrame, shade: str) -> None:
         elif number < _MOST_FOLDS:
             axes.step(own["trial"] + 1, best, where="post", color=PALE, linewidth=0.8)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    axes.set(xlabel="Trial", ylabel="Log loss")
+    axes.set(xlabel="Trial")
 
 
 def _search_summary(model: str, view: str, trials: pd.DataFrame) -> dict[str, object]:
@@ -118,7 +120,7 @@ def _search_summary(model: str, view: str, trials: pd.DataFrame) -> dict[str, ob
         "View": view,
         "Trials": len(trials),
         "Pruned": len(trials) - len(complete),
-        "Log loss": f"{best['loss']:.3f}",
+        "Loss": f"{best['loss']:.3f}",
         "Chosen": ", ".join(
             f"{key} = {cell_text(value)}" for key, value in json.loads(best["parameters"]).items()
         )

@@ -1,1 +1,1 @@
-"""The classifier that is registered, and how it scores new samples."""
+"""The fitted pipeline, which both validates and serves."""

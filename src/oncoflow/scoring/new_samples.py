@@ -1,5 +1,7 @@
-"""Reading new samples the way that a classifier's training files were read."""
+"""Reading new samples the way that a pipeline's training files were read."""
 
+from collections.abc import Collection, Mapping
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,37 +11,50 @@ import pandas as pd
 from oncoflow.assays.reading import read_layer
 from oncoflow.errors import InputError, some, suggestion
 from oncoflow.notices import collect_notices, notify
-from oncoflow.scoring.classifier import CohortClassifier, StoredLayer
-from oncoflow.tables.sample_ids import letters_and_digits, match_samples
+from oncoflow.scoring.pipeline import FittedLayer, FittedPipeline
+from oncoflow.tables.sheets.sample_ids import letters_and_digits, match_samples
 
 
 def read_new_samples(
-    classifier: CohortClassifier,
-    paths: dict[str, Path],
+    pipeline: FittedPipeline,
+    sources: Mapping[str, Any],
     *,
-    study_layers: list[str],
+    study_layers: Collection[str] = (),
     file_sheet: Path | None = None,
 ) -> dict[str, pd.DataFrame]:
-    """Each layer's values, with ids matched across layers. Layers that the model does not use are skipped."""
-    for name in paths.keys() - classifier.layers.keys():
-        if name not in study_layers:
-            raise InputError(f"The model has no layer {name!r}. {suggestion(name, classifier.layers)}")
+    """Each layer's values, from a path or a table, with ids matched across layers.
+
+    The study's layers that this pipeline does not use are skipped.
+    """
+    if not isinstance(sources, Mapping):
+        raise InputError(f"Give the layers by name, such as {{{next(iter(pipeline.layers))!r}: values}}.")
+    for name in sources.keys() - pipeline.layers.keys():
+        if name not in {*study_layers, *pipeline.unused_layers}:
+            raise InputError(f"The model has no layer {name!r}. {suggestion(name, pipeline.layers)}")
         notify(f"Layer {name!r} was skipped: this model does not use it.")
     layers = {
-        name: _read(classifier, name, paths[name], file_sheet) for name in classifier.layers if name in paths
+        name: _read(name, layer, sources[name], file_sheet)
+        for name, layer in pipeline.layers.items()
+        if name in sources
     }
     if not layers:
-        raise InputError(f"The model reads layer {some(classifier.layers, limit=8)}, which was not given.")
+        raise InputError(f"The model reads layer {some(pipeline.layers, limit=8)}, which was not given.")
     first, *others = layers
     for name in others:
         layers[name] = layers[name].rename(index=match_samples(layers[name].index, layers[first].index))
     for name, values in layers.items():
-        _notify_unmatched(classifier, name, values)
+        _notify_unmatched(name, pipeline.layers[name], values)
     return layers
 
 
-def _notify_unmatched(classifier: CohortClassifier, name: str, values: pd.DataFrame) -> None:
-    unmatched, inputs = classifier.unmatched(name, values), classifier.layers[name]["featurizer"].inputs_
+def _unmatched(layer: FittedLayer, values: pd.DataFrame) -> pd.Index:
+    """The features that the layer reads and no sample of the batch has."""
+    conformed = layer.featurizer.conform(values)
+    return conformed.columns[conformed.isna().all()]
+
+
+def _notify_unmatched(name: str, layer: FittedLayer, values: pd.DataFrame) -> None:
+    unmatched, inputs = _unmatched(layer, values), layer.featurizer.inputs_
     if unmatched.empty:
         return
     share = f"{len(unmatched)} of the model's {len(inputs)} features"
@@ -51,33 +66,37 @@ def _notify_unmatched(classifier: CohortClassifier, name: str, values: pd.DataFr
         notify(f"Some may only be spelt differently; if so, rename them: {some(alike, 20)}.")
 
 
-def _read(classifier: CohortClassifier, name: str, path: Path, file_sheet: Path | None) -> pd.DataFrame:
-    """New ids are unknown, so the model's features settle which way round the table lies."""
-    layer = classifier.layers[name]
-    attempts: list[pd.DataFrame | InputError] = []
-    for samples_in in (None, "rows", "columns"):
+def _read(name: str, layer: FittedLayer, source: Any, file_sheet: Path | None) -> pd.DataFrame:
+    """New ids are unknown, so the model's features settle the worksheet, and which way round it lies."""
+    inputs, attempts = layer.featurizer.inputs_, list[pd.DataFrame | InputError]()
+    is_file = isinstance(source, str | Path)
+    worksheets = dict.fromkeys([layer.options.get("worksheet"), None])
+    for worksheet, samples_in in product(worksheets, [None if is_file else "rows", "rows", "columns"]):
         try:
             with collect_notices() as notices:
-                values = _read_with(layer, path, samples_in=samples_in, file_sheet=file_sheet)
-            if len(classifier.unmatched(name, values)) < len(layer["featurizer"].inputs_):
+                values = _read_with(
+                    layer, source, worksheet=worksheet, samples_in=samples_in, file_sheet=file_sheet
+                )
+            if inputs.empty or len(_unmatched(layer, values)) < len(inputs):
                 for notice in notices:
                     notify(notice)
                 return values
             attempts.append(values)
         except InputError as error:
             attempts.append(error)
-    if isinstance(attempts[0], InputError):
-        raise attempts[0]
+    plainest = attempts[-3]
+    if isinstance(plainest, InputError):
+        raise plainest
     raise InputError(
-        f"{path} has none of the features that the model reads in layer {name!r}. It names "
-        f"{some(attempts[0].columns)}, where the model expects {some(layer['featurizer'].inputs_)}."
+        f"{source if is_file else 'The table'} has none of the features that the model reads in layer "
+        f"{name!r}. It names {some(plainest.columns)}, where the model expects {some(inputs)}."
     )
 
 
-def _read_with(layer: StoredLayer, path: Path, **layout: Any) -> pd.DataFrame:
-    options: dict[str, Any] = layer["options"] | layout | {"check_scale": False}
+def _read_with(layer: FittedLayer, source: Any, **arrangement: Any) -> pd.DataFrame:
+    options: dict[str, Any] = layer.options | arrangement | {"check_scale": False}
     with TemporaryDirectory() as scratch:
-        for key, (name, content) in layer["files"].items():
+        for key, (name, content) in layer.files.items():
             options[key] = Path(scratch, Path(name).name)
             content.tofile(options[key])
-        return read_layer(path, **options)
+        return read_layer(source, **options)

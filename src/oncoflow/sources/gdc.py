@@ -13,8 +13,8 @@ from oncoflow.errors import InputError, some, suggestion
 from oncoflow.notices import collect_notices, notify
 from oncoflow.sources.study_entry import Fetched, cohort_folder, enter_study, positive_class
 from oncoflow.sources.transfer import Connection, Progress, Remote, connect, safe_name
-from oncoflow.tables.sample_ids import match_samples, tcga_patient
-from oncoflow.tables.writing import write_csv
+from oncoflow.tables.files.writing import write_csv
+from oncoflow.tables.sheets.sample_ids import match_samples, tcga_patient
 
 API = "https://api.gdc.cancer.gov"
 PAGE_SIZE = 500

@@ -10,8 +10,8 @@ from oncoflow.notices import notify
 from oncoflow.sources.metabolomics import label_column, layers_of, patient_column
 from oncoflow.sources.study_entry import Fetched, cohort_folder, enter_study
 from oncoflow.sources.transfer import Connection, NotFound, Progress, Remote, connect, safe_name
-from oncoflow.tables import isatab
-from oncoflow.tables.sheet import read_sheet
+from oncoflow.tables.sheets import isatab
+from oncoflow.tables.sheets.sheet import read_sheet
 
 STUDIES = "https://ftp.ebi.ac.uk/pub/databases/metabolights/studies/public"
 

@@ -11,8 +11,8 @@ from oncoflow.assays.layer_options import FileOptions
 from oncoflow.errors import InputError, some, suggestion
 from oncoflow.notices import collect_notices, notify
 from oncoflow.sources.study_entry import is_control
-from oncoflow.tables.matrix_files import read_matrix
-from oncoflow.tables.vocabulary import is_chemical_shift
+from oncoflow.tables.files.vocabulary import is_chemical_shift
+from oncoflow.tables.matrices.matrix_files import read_matrix
 
 _FEWEST_SUBJECTS = 5
 # Concentrations and intensities span orders of magnitude; values that are already logged do not.

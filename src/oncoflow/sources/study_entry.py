@@ -10,7 +10,7 @@ import pandas as pd
 
 from oncoflow.errors import InputError, some
 from oncoflow.settings import checked_study_name
-from oncoflow.tables.yaml_file import add_study, read_yaml
+from oncoflow.tables.files.yaml_file import add_study, read_yaml
 
 _CONTROL = re.compile(r"(?i)\b(controls?|ctrl|healthy|normal|benign)\b")
 

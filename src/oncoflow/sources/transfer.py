@@ -15,7 +15,7 @@ import httpx
 
 from oncoflow import __version__
 from oncoflow.errors import InputError
-from oncoflow.tables import limits
+from oncoflow.tables.files import limits
 
 # Called with the number of files that are complete, and the number wanted.
 Progress = Callable[[int, int], None]

@@ -9,9 +9,9 @@ from oncoflow.errors import InputError
 from oncoflow.sources.metabolomics import label_column, layers_of, patient_column
 from oncoflow.sources.study_entry import Fetched, cohort_folder, enter_study
 from oncoflow.sources.transfer import Connection, Progress, Remote, connect
-from oncoflow.tables.sheet import read_sheet
-from oncoflow.tables.streams import open_text
-from oncoflow.tables.writing import write_csv
+from oncoflow.tables.files.streams import open_text
+from oncoflow.tables.files.writing import write_csv
+from oncoflow.tables.sheets.sheet import read_sheet
 
 REST = "https://www.metabolomicsworkbench.org/rest/study"
 

@@ -1,4 +1,4 @@
-"""The classifier as an MLflow model. Its input is one frame, with columns named LAYER:feature."""
+"""The pipeline as an MLflow model. Its input is one frame, with columns named LAYER:feature."""
 
 from collections import defaultdict
 from contextlib import suppress
@@ -11,31 +11,31 @@ from mlflow.exceptions import MlflowException
 
 from oncoflow.errors import InputError, some
 from oncoflow.files import file_hash
-from oncoflow.scoring.classifier import CohortClassifier, load_classifier
-from oncoflow.tables.censoring import censored_value, is_censored
-from oncoflow.tables.spelling import NO_MEASUREMENT, NumberStyle
+from oncoflow.scoring.batches import score_batch
+from oncoflow.scoring.loading import load_model
+from oncoflow.scoring.pipeline import FittedPipeline
+from oncoflow.tables.files.censoring import censored_value, is_censored
+from oncoflow.tables.files.spelling import NO_MEASUREMENT, NumberStyle
 
 
-class PackagedClassifier:
+class PackagedPipeline:
     """What `mlflow.pyfunc.load_model` and MLflow's serving call."""
 
     def __init__(self, path: Path) -> None:
-        self.classifier = load_classifier(path)
+        self.pipeline = load_model(path)
         self.model_hash = file_hash(path)
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         try:
-            scores = self.classifier.score_samples(layers_of(model_input, self.classifier))
+            scores = score_batch(self.pipeline, layers_of(model_input, self.pipeline)).scores
         except InputError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
         scores["model_hash"] = self.model_hash
         # JSON has no NaN, and a sample that was refused has no probabilities.
-        return (
-            scores.astype(object).where(scores.notna(), None) if scores["predicted"].isna().any() else scores
-        )
+        return scores.astype(object).where(scores.notna(), None) if scores.isna().any(axis=None) else scores
 
 
-def layers_of(frame: Any, classifier: CohortClassifier) -> dict[str, pd.DataFrame]:
+def layers_of(frame: Any, pipeline: FittedPipeline) -> dict[str, pd.DataFrame]:
     """Each layer's values. Samples are named by a `sample` column, or else by the frame's index."""
     if not isinstance(frame, pd.DataFrame):
         raise InputError("Send a table (over HTTP: dataframe_split) with columns named LAYER:feature.")
@@ -43,17 +43,17 @@ def layers_of(frame: Any, classifier: CohortClassifier) -> dict[str, pd.DataFram
     columns: dict[str, tuple[list[int], list[str]]] = defaultdict(lambda: ([], []))
     for position, column in enumerate(names):
         layer, _, feature = column.partition(":")
-        if feature and layer in classifier.layers:
+        if feature and layer in pipeline.layers:
             columns[layer][0].append(position)
             columns[layer][1].append(feature)
     if not columns:
-        expected = [f"{name}:{layer['featurizer'].inputs_[0]}" for name, layer in classifier.layers.items()]
+        expected = [f"{name}:{layer.featurizer.inputs_[0]}" for name, layer in pipeline.layers.items()]
         raise InputError(f"No column is named like {some(expected)}; found {some(names)}.")
     ids = _ids(frame.iloc[:, names.index("sample")] if "sample" in names else frame.index)
     cells, layers = frame.to_numpy(), {}
     for layer, (positions, features) in columns.items():
         numbers = _numbers(cells[:, positions], ids, features)
-        if classifier.layers[layer]["options"]["kind"] == "methylation":
+        if pipeline.layers[layer].options["kind"] == "methylation":
             # As its reader has it: beyond a detection limit, a beta is at the end of its range.
             numbers = np.nan_to_num(numbers, nan=np.nan, neginf=0, posinf=1)
         layers[layer] = pd.DataFrame(numbers, index=ids, columns=features)
@@ -91,5 +91,5 @@ def _numbers(cells: np.ndarray, ids: pd.Index, features: list[str]) -> np.ndarra
     return numbers
 
 
-def _load_pyfunc(data_path: str) -> PackagedClassifier:
-    return PackagedClassifier(Path(data_path))
+def _load_pyfunc(data_path: str) -> PackagedPipeline:
+    return PackagedPipeline(Path(data_path))

@@ -1,6 +1,7 @@
 """A study's registered model: its versions, and the `challenger` and `champion` aliases."""
 
 import json
+from collections.abc import Callable, Collection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -10,11 +11,11 @@ from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 
 from oncoflow.errors import InputError
-from oncoflow.tracking.runs import PARENT, RECIPE, best_child, model_id
+from oncoflow.tracking.runs import PARENT, RECIPE, best_child, model_id, shown_metrics
 from oncoflow.tracking.store import Store
 
 if TYPE_CHECKING:
-    from oncoflow.scoring.classifier import CohortClassifier
+    from oncoflow.scoring.pipeline import FittedPipeline
 
 CHALLENGER, CHAMPION = "challenger", "champion"
 _INHERITED_TAGS = ("model", "feature_set", "model_hash", "data_hash", "audit_warnings")
@@ -23,8 +24,9 @@ _INHERITED_TAGS = ("model", "feature_set", "model_hash", "data_hash", "audit_war
 class Registry:
     """The aliases are always read afresh, so one that was moved in the MLflow UI is honoured."""
 
-    def __init__(self, store: Store, study: str) -> None:
-        self.store, self.client, self.study = store, store.client, study
+    def __init__(self, store: Store, study: str, trusted: Callable[[], Collection[str]] = tuple) -> None:
+        """`trusted` gives the packages whose code the study's models may run."""
+        self.store, self.client, self.study, self._trusted = store, store.client, study, trusted
 
     def register(self, parent: Run) -> ModelVersion:
         """Point `challenger` at this run's best model, as a new version unless it has one."""
@@ -35,9 +37,9 @@ class Registry:
         if known:
             version = known[0]
         else:
-            model = model_id(self.store, child)
+            model, corrected = model_id(self.store, child), f"corrected_{next(iter(shown_metrics(parent)))}"
             tags = {key: child.data.tags[key] for key in _INHERITED_TAGS}
-            tags |= {key: f"{parent.data.metrics[key]:.4f}" for key in ("corrected_auc", "corrected_auc_low")}
+            tags |= {key: f"{parent.data.metrics[key]:.4f}" for key in (corrected, f"{corrected}_low")}
             version = self.client.create_model_version(
                 self.study, f"models:/{model}", run_id=child.info.run_id, tags=tags, model_id=model
             )
@@ -77,15 +79,22 @@ class Registry:
             )
         return child, self.client.get_run(child.data.tags[PARENT])
 
-    def classifier(self, version: ModelVersion) -> "CohortClassifier":
-        return _load(self.uri(version))
+    def pipeline(self, version: ModelVersion) -> "FittedPipeline":
+        return self._load(self.uri(version))
 
-    def classifier_of(self, candidate: Run) -> "CohortClassifier":
+    def pipeline_of(self, candidate: Run) -> "FittedPipeline":
         """A candidate's model, whether or not it is a version."""
-        return _load(f"models:/{model_id(self.store, candidate)}")
+        return self._load(f"models:/{model_id(self.store, candidate)}")
 
     def uri(self, version: ModelVersion) -> str:
         return f"models:/{self.study}/{version.version}"
+
+    def _load(self, uri: str) -> "FittedPipeline":
+        from oncoflow.scoring.loading import load_model
+
+        with TemporaryDirectory() as scratch:
+            folder = mlflow.artifacts.download_artifacts(uri, dst_path=scratch)
+            return load_model(next(Path(folder).glob("data/*.zip")), trusted=self._trusted())
 
     def _model(self) -> RegisteredModel | None:
         try:
@@ -94,14 +103,6 @@ class Registry:
             if error.error_code != "RESOURCE_DOES_NOT_EXIST":
                 raise
             return None
-
-
-def _load(uri: str) -> "CohortClassifier":
-    from oncoflow.scoring.classifier import load_classifier
-
-    with TemporaryDirectory() as scratch:
-        folder = mlflow.artifacts.download_artifacts(uri, dst_path=scratch)
-        return load_classifier(next(Path(folder).glob("data/*.zip")))
 
 
 def recipe_of(store: Store, run_id: str) -> dict:

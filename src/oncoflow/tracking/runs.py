@@ -4,14 +4,13 @@ import json
 import math
 import re
 import time
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import mlflow
 import pandas as pd
@@ -19,31 +18,28 @@ from mlflow.entities import Metric, Param, Run
 
 from oncoflow.files import file_hash, fingerprint
 from oncoflow.models.catalogue import BASELINE
+from oncoflow.tracking.records import CandidateRecord
 from oncoflow.tracking.store import Store
 
 PARENT = "mlflow.parentRunId"
-RECIPE, DIGESTS, PREDICTIONS = "recipe.json", "sample_digests.json", "predictions.csv.gz"
+RECIPE, DIGESTS, PREDICTIONS = "recipe.json", "sample_digests.json", "predictions.csv"
+SHOWN = "shown_metrics"
 _LONGEST_KEY, _LONGEST_VALUE = 250, 6000
 
 # Not oncoflow itself: a package index would answer to that name with a stranger's package.
 _LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "numba")
 
 
-@dataclass(frozen=True)
-class Candidate:
-    """One row of the leaderboard. `losses` is the final search's loss by trial, for each view."""
+class CandidateRun(NamedTuple):
+    """A row of the leaderboard, the file of its pipeline, and the folder of its other artifacts."""
 
-    model: str
-    feature_set: str
-    parameters: dict[str, Any]
-    metrics: dict[str, float]
-    losses: dict[str, list[float]]
-    classifier: Path
+    record: CandidateRecord
+    pipeline: Path
     artifacts: Path
 
 
 @dataclass(frozen=True)
-class StudyRecord:
+class StudyRun:
     """A finished study, best candidate first. Equal fingerprints mean equal data, settings and code.
 
     `change` says how it differs from the run before it. The candidates' runs repeat its `parameters`.
@@ -56,7 +52,7 @@ class StudyRecord:
     metrics: dict[str, float]
     tags: dict[str, str]
     artifacts: list[Path]
-    candidates: list[Candidate]
+    candidates: list[CandidateRun]
 
 
 def finished_study(store: Store, study: str, mark: str | None = None) -> Run | None:
@@ -67,7 +63,7 @@ def finished_study(store: Store, study: str, mark: str | None = None) -> Run | N
     return next(iter(store.client.search_runs([store.experiment(study)], wanted, max_results=1)), None)
 
 
-def log_study(store: Store, record: StudyRecord, *, workspace_id: str) -> Run:
+def log_study(store: Store, record: StudyRun, *, workspace_id: str) -> Run:
     """Log the study's parent run and its children. Gives the parent."""
     client, experiment = store.client, store.experiment(record.study)
     shared = record.tags | {"study": record.study, "workspace": workspace_id}
@@ -125,12 +121,11 @@ def model_id(store: Store, candidate: Run) -> str:
 
 
 def predictions_of(store: Store, candidate: Run) -> pd.DataFrame:
-    """A candidate's rows of its study's predictions.csv, which early runs kept uncompressed."""
+    """A candidate's rows of its study's predictions.csv."""
     tags, texts = candidate.data.tags, ["sample", "label", "predicted"]
-    name = PREDICTIONS if PREDICTIONS in _artifacts(store, tags[PARENT]) else "predictions.csv"
     with TemporaryDirectory() as scratch:
         table = pd.read_csv(
-            store.client.download_artifacts(tags[PARENT], name, scratch),
+            store.client.download_artifacts(tags[PARENT], PREDICTIONS, scratch),
             dtype=dict.fromkeys([*texts, "model", "feature_set", "fold"], str),
             keep_default_na=False,
         )
@@ -149,52 +144,47 @@ def digests_of(store: Store, parent: Run) -> dict[str, dict[str, str]]:
         )
 
 
+def shown_metrics(run: Run) -> dict[str, str]:
+    """The columns and names of a run's leading metrics, the ranking one first."""
+    # Runs of format 1 are all of classes, and do not say.
+    of_classes = {"auc": "AUC", "accuracy": "Accuracy", "balanced_accuracy": "Balanced accuracy"}
+    return json.loads(run.data.tags[SHOWN]) if SHOWN in run.data.tags else of_classes
+
+
 def candidate_runs(store: Store, study: str) -> list[Run]:
-    """The children of every finished run of a study, best AUC first."""
+    """The children of every finished run of a study, best first."""
     experiment = store.client.get_experiment_by_name(study)
     if experiment is None:
         return []
-    return store.client.search_runs(
-        [experiment.experiment_id],
-        "tags.role = 'candidate' and status = 'FINISHED'",
-        order_by=["metrics.auc DESC", "start_time DESC"],
-        max_results=5000,
-    )
+    wanted = "tags.role = 'candidate' and status = 'FINISHED'"
+    latest_first = store.client.search_runs([experiment.experiment_id], wanted, max_results=5000)
+    return sorted(latest_first, key=lambda run: -run.data.metrics.get(next(iter(shown_metrics(run))), 0))
 
 
 def _artifacts(store: Store, run_id: str) -> list[str]:
     return [found.path for found in store.client.list_artifacts(run_id)]
 
 
-def _log_candidate(store: Store, record: StudyRecord, candidate: Candidate, tags: dict[str, str]) -> None:
+def _log_candidate(store: Store, record: StudyRun, run: CandidateRun, tags: dict[str, str]) -> None:
+    candidate, (metric, title) = run.record, next(iter(json.loads(tags[SHOWN]).items()))
     identity = {"model": candidate.model, "feature_set": candidate.feature_set}
     # The UI shows no metric until it is asked to, but always shows the name.
-    name = (
-        f"AUC {candidate.metrics['auc']:.3f} {candidate.model} on {candidate.feature_set} ({record.change})"
-    )
-    tags = tags | identity | {"role": "candidate"}
-    with (
-        _compressed(candidate.classifier) as classifier,
-        open_run(
-            store,
-            store.experiment(record.study),
-            name,
-            tags=tags | {"model_hash": file_hash(classifier)},
-            parameters=identity | candidate.parameters,
-            metrics={},
-        ) as run_id,
-    ):
+    name = f"{title} {candidate.metrics[metric]:.3f} "
+    name += f"{candidate.model} on {candidate.feature_set} ({record.change})"
+    tags = tags | identity | {"role": "candidate", "model_hash": file_hash(run.pipeline)}
+    experiment, parameters = store.experiment(record.study), identity | candidate.parameters
+    with open_run(store, experiment, name, tags=tags, parameters=parameters, metrics={}) as run_id:
         history = [
             _metric(f"tuning_loss.{view}", loss, step)
             for view, losses in candidate.losses.items()
             for step, loss in enumerate(losses)
         ]
         store.client.log_batch(run_id, metrics=history)
-        store.client.log_artifacts(run_id, str(candidate.artifacts))
+        store.client.log_artifacts(run_id, str(run.artifacts))
         model = mlflow.pyfunc.log_model(
             name=f"{candidate.model}-{candidate.feature_set}",
             loader_module="oncoflow",
-            data_path=str(classifier),
+            data_path=str(run.pipeline),
             pip_requirements=[f"{library}>={version(library).partition('+')[0]}" for library in _LIBRARIES],
         )
         # Logged against the model too, so that the UI's list of models can be sorted by AUC.
@@ -207,17 +197,6 @@ def _log_candidate(store: Store, record: StudyRecord, candidate: Candidate, tags
                 {key: value for key, value in record.parameters.items() if key not in candidate.parameters}
             ),
         )
-
-
-@contextmanager
-def _compressed(classifier: Path) -> Iterator[Path]:
-    """A copy at half the size, since MLflow keeps every model for good. Equal files give equal copies."""
-    with TemporaryDirectory() as scratch:
-        copy = Path(scratch, classifier.name)
-        with zipfile.ZipFile(classifier) as source, zipfile.ZipFile(copy, "w") as target:
-            for member in source.infolist():
-                target.writestr(member, source.read(member), zipfile.ZIP_DEFLATED)
-        yield copy
 
 
 def discard_unfinished(store: Store, study: str, workspace_id: str) -> None:

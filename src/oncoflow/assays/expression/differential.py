@@ -43,11 +43,22 @@ def differential_expression(
         where at least three quarters of the samples are paired.
     covariates
         Columns of numbers or text to adjust for.
+    scale
+        Whether the values are counts or logs.
 
     Returns
     -------
     `log2_fold_change, t, mean_expression, p_value, q_value` for each gene, NaN where it was filtered
     out, and with more than two classes `contrast`, the class that differs most.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> is_case = np.arange(12) < 6
+    >>> counts = np.random.default_rng(0).poisson(200, (12, 100))
+    >>> counts[is_case, 0] *= 4
+    >>> round(oncoflow.differential_expression(counts, is_case).loc[0, "log2_fold_change"])
+    2
     """
     if scale not in ("counts", "log"):
         raise InputError(f"scale must be 'counts' or 'log', not {scale!r}.")

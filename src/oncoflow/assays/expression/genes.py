@@ -7,8 +7,8 @@ import pandas as pd
 
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
-from oncoflow.tables.annotation import chromosomes, read_annotation, require_overlap
-from oncoflow.tables.streams import bounded_lines, open_text, plain_name
+from oncoflow.tables.files.streams import bounded_lines, open_text, plain_name
+from oncoflow.tables.sheets.annotation import chromosomes, read_annotation, require_overlap
 
 _COLUMNS = {
     "id": ("gene id", "ensembl gene id", "gene stable id", "ensembl id", "ensembl", "geneid", "id"),

@@ -11,13 +11,13 @@ import pandas as pd
 from oncoflow.assays import logged_counts
 from oncoflow.assays.expression.genes import read_genes, without_version, x_copy
 from oncoflow.assays.expression.options import Options
-from oncoflow.assays.expression.scale import mostly_fractions, scale_problems
+from oncoflow.assays.expression.scale import NORMALISED_SHARE, fraction_share, scale_problems
 from oncoflow.assays.gaps import finite
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
-from oncoflow.tables.matrix import Matrix, checked
-from oncoflow.tables.matrix_files import read_unchecked
+from oncoflow.tables.matrices.matrix import Matrix, checked
+from oncoflow.tables.matrices.matrix_files import read_unchecked
 
 _SUMMARY_ROW = re.compile(
     r"N_(unmapped|multimapping|noFeature|ambiguous)"
@@ -107,18 +107,15 @@ def _check_scale(matrix: Matrix, scale: str) -> None:
 
 
 def _check_whole(matrix: Matrix) -> None:
-    """RSEM and Salmon split the reads of some genes. Normalised values are fractional nearly everywhere."""
     values = matrix.values.to_numpy()
-    fractional = np.modf(values)[0] > 0
-    if not fractional.any():
+    if not (share := fraction_share(values.ravel(order="K"))):
         return
-    share = fractional.sum() / (values > 0).sum()
     per_million = np.allclose(values.sum(axis=1, where=np.isfinite(values)), 1e6, rtol=1e-3)
-    if per_million or mostly_fractions(values.ravel()):
+    if per_million or share > NORMALISED_SHARE:
         raise InputError(
             f"{matrix.where} is declared as `scale: counts`, but {share:.0%} of its values are fractions, "
-            "such as "
-            f"{matrix.locate(fractional)}{', and each sample sums to a million' if per_million else ''}. "
+            f"such as {matrix.locate(np.modf(values)[0] > 0)}"
+            f"{', and each sample sums to a million' if per_million else ''}. "
             "Give raw counts (round estimated ones), or log2(x + 1) of TPM, FPKM or CPM with `scale: log`."
         )
     notify(f"{Path(matrix.where).name}: {share:.0%} of the counts are fractions, taken as estimated counts.")

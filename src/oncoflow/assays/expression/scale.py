@@ -5,6 +5,8 @@ import numpy as np
 from oncoflow.assays.gaps import finite
 
 _LARGEST_LOG = 50
+# Estimated counts are fractions for some genes, normalised ones for nearly all.
+NORMALISED_SHARE = 0.9
 
 
 def scale_problems(values: np.ndarray, scale: str) -> np.ndarray:
@@ -28,6 +30,6 @@ def scale_problems(values: np.ndarray, scale: str) -> np.ndarray:
     return np.select(list(faults.values()), list(faults), default="")
 
 
-def mostly_fractions(counts: np.ndarray) -> np.ndarray:
-    """Along the last axis. Estimated counts are fractions for some genes, normalised ones for nearly all."""
-    return np.sum(np.modf(counts)[0] > 0, axis=-1) > 0.9 * np.sum(counts > 0, axis=-1)
+def fraction_share(counts: np.ndarray) -> np.ndarray:
+    """The share of the positive counts that are not whole, along the last axis."""
+    return np.sum(np.modf(counts)[0] > 0, axis=-1) / np.maximum(np.sum(counts > 0, axis=-1), 1)

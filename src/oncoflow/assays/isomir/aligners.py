@@ -16,7 +16,7 @@ from oncoflow.assays.isomir.columns import damaged, extracted, first_line, read_
 from oncoflow.assays.isomir.isoform_types import ten_type
 from oncoflow.assays.isomir.sequences import Alignments
 from oncoflow.errors import InputError, some
-from oncoflow.tables.streams import open_text
+from oncoflow.tables.files.streams import open_text
 
 _TEXT, _WHOLE, _NUMBER = pa.string(), pa.int32(), pa.float64()
 _GFF_COLUMNS = ["place", "source", "type", "start", "end", "score", "strand", "phase", "attributes"]

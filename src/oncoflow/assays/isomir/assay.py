@@ -16,7 +16,7 @@ def _featurizer(options: Options, views: Sequence[str], seed: int) -> IsomirFeat
 
 def _methods(options: Options) -> str:
     if options.scale == "log":
-        levels = "miRNA log values were used as given"
+        levels = "miRNA log values were used as given, or normalised as counts if they were log2(count + 1)"
     else:
         levels = (
             f"miRNAs with at least {options.min_cpm:g} CPM in {options.min_share:.0%} of the training "

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from oncoflow.errors import InputError
-from oncoflow.tables.streams import open_text
+from oncoflow.tables.files.streams import open_text
 
 
 def damaged(path: Path, fault: str) -> InputError:

@@ -13,7 +13,7 @@ from oncoflow.assays.isomir.isoform_types import ENDS_OF, FOUR_TYPES, TOTAL, fea
 from oncoflow.assays.isomir.scale import LARGEST_LOG, looks_logged, summed
 from oncoflow.assays.logged_counts import NOT_COUNTS, are_logged_counts, cannot_be_logged_counts, unlogged
 from oncoflow.assays.scaling import Scaler
-from oncoflow.assays.univariate import class_differences
+from oncoflow.assays.univariate import feature_tests
 from oncoflow.cohort import Design
 from oncoflow.errors import InputError
 from oncoflow.storage import stored
@@ -30,8 +30,6 @@ class IsomirFeatures(Featurizer):
 
     Log values that training finds to be log2(count + 1) set `logged_counts_`, and are taken as counts.
     """
-
-    logged_counts_ = False
 
     def __init__(
         self,
@@ -116,7 +114,7 @@ class IsomirFeatures(Featurizer):
         cells = substituted(levels.to_numpy(copy=True)).reshape(len(levels), len(self.mirnas_), -1)
         cells[:, :, :-1] -= cells[:, :, -1:]
         tested = pd.DataFrame(cells.reshape(levels.shape), index=levels.index, columns=levels.columns)
-        return class_differences(tested, design)
+        return feature_tests(tested, design)
 
     def problems(self, values: pd.DataFrame) -> pd.Series:
         cells, given = finite(self._cells(values)), finite(values)

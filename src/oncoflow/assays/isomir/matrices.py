@@ -20,7 +20,7 @@ from oncoflow.assays.isomir.scale import check_scale
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
-from oncoflow.tables.matrix_files import read_matrix
+from oncoflow.tables.matrices.matrix_files import read_matrix
 
 # As in hsa-miR-21-5p|0|-1, or hsa-miR-21-5p|+1|0(+2U) with two bases added.
 _SHIFTED = (

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from oncoflow.errors import InputError
-from oncoflow.tables.streams import open_text
+from oncoflow.tables.files.streams import open_text
 
 
 @dataclass(frozen=True)

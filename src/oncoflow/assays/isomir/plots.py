@@ -55,9 +55,9 @@ def _switches(findings: LayerFindings, tests: pd.DataFrame) -> Panel:
     figure = new_figure(8, 1.6 + 0.5 * len(findings.design.classes))
     grid = figure.subplots(2, _SWITCHES_SHOWN // 2, sharex=True, sharey=True).ravel()
     for axes, mirna in zip(grid, mirnas, strict=False):
-        amounts = values[[f"{mirna}|{kind}" for kind in types]].astype(float)
+        amounts = values[[f"{mirna}|{kind}" for kind in types]].astype(float).clip(lower=0)
         if findings.options.scale == "log":
-            amounts = np.exp2(amounts.clip(lower=0)) - 1
+            amounts = np.exp2(amounts) - 1
         shares = amounts.div(amounts.sum(axis="columns"), axis="index").groupby(labels, observed=False).mean()
         starts = shares.cumsum(axis="columns") - shares
         for position, (kind, column) in enumerate(zip(types, shares, strict=True)):

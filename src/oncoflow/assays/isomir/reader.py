@@ -13,9 +13,9 @@ from oncoflow.assays.isomir.sequences import count_sequences
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
-from oncoflow.tables.archives import is_archive, unpacked
-from oncoflow.tables.folders import data_files, sample_files, sample_name
-from oncoflow.tables.streams import open_bytes, plain_name
+from oncoflow.tables.files.archives import is_archive, unpacked
+from oncoflow.tables.files.streams import open_bytes, plain_name
+from oncoflow.tables.matrices.folders import data_files, sample_files, sample_name
 
 _GDC_ISOFORMS, _GDC_TOTALS, _MIRBASE = "GDC isoforms", "GDC totals", "miRBase"
 _SIGNATURES = {
@@ -31,6 +31,8 @@ _TWINS = [(_GDC_ISOFORMS, _GDC_TOTALS), ("isomiR-SEA tab", "isomiR-SEA GFF")]
 def read(options: Options, samples: Collection[str] | None) -> Layer:
     """Reads by miRNA and isoform type, as `miRNA|type` and `miRNA|total`; or totals, as named."""
     path = options.path
+    if options.data is not None:
+        return read_isomir_matrix(options, samples)
     if path.is_dir() or is_archive(path):
         with unpacked(path) as folder:
             return _read_folder(folder, options, samples)

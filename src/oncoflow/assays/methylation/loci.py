@@ -48,6 +48,15 @@ def differential_methylation(
     `delta_beta` is the difference of the means, outliers included. A probe that has fewer than two
     values in a group is not tested, and gives NaN. `attrs["scales"]` says for each contrasted class
     whether its means were of 'm' or of 'beta'.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> is_case = np.arange(20) < 10
+    >>> betas = np.random.default_rng(0).beta(20, 30, (20, 200))
+    >>> betas[is_case, 0] += 0.3
+    >>> int(oncoflow.differential_methylation(betas, is_case)["q_value"].idxmin())
+    0
     """
     values, comparison = checked_input(betas, is_case, patients, covariates)
     table = locus_table(compare_loci(values, comparison, seed), values.columns)

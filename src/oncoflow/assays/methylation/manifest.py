@@ -10,9 +10,9 @@ import pandas as pd
 
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
-from oncoflow.tables.annotation import among, chromosomes, read_annotation, require_overlap
-from oncoflow.tables.streams import bounded_lines, open_text
-from oncoflow.tables.vocabulary import is_feature_id
+from oncoflow.tables.files.streams import bounded_lines, open_text
+from oncoflow.tables.files.vocabulary import is_feature_id
+from oncoflow.tables.sheets.annotation import among, chromosomes, read_annotation, require_overlap
 
 _COLUMNS = {
     "id": ("probe", "probe id", "ilmn id", "composite element ref", "id", "target id", "name", "cpg"),

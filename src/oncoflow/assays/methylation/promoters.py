@@ -70,8 +70,8 @@ def promoter_plots(findings: LayerFindings, loci: pd.DataFrame) -> list[Panel]:
 
 
 def _log_expression(layer: Layer, scale: str, samples: pd.Index, genes: list[str]) -> pd.DataFrame:
-    chosen = layer.values[genes].loc[samples]
+    chosen = layer.values[genes].loc[samples].replace([-np.inf, np.inf], np.nan)
     if scale == "log":
         return chosen
-    counts = np.nan_to_num(layer.values.loc[samples].to_numpy(dtype=float))
+    counts = np.nan_to_num(layer.values.loc[samples].to_numpy(dtype=float), neginf=0, posinf=0)
     return np.log2((chosen + 0.5).div(effective_sizes(counts, reference_sample(counts)) / 1e6, axis=0))

@@ -13,8 +13,8 @@ from oncoflow.assays.methylation.options import Options
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
-from oncoflow.tables.matrix import Matrix
-from oncoflow.tables.matrix_files import read_unchecked
+from oncoflow.tables.matrices.matrix import Matrix
+from oncoflow.tables.matrices.matrix_files import read_unchecked
 
 # GEO's supplementary tables and GenomeStudio give each sample several columns, told apart by their endings.
 _QUANTITY = re.compile(
@@ -31,14 +31,14 @@ _LARGEST_M = 30
 def read(options: Options, samples: Collection[str] | None) -> Layer:
     matrix = _one_row_per_sample(read_unchecked(options, samples, dtype=np.float32, usually="columns"))
     matrix = _from_m_values(matrix) if options.scale == "m" else matrix
-    lowest, highest, gaps = _survey(matrix)
+    lowest, highest = _range(matrix)
     if np.isinf([lowest, highest]).any() and not matrix.infinities:
         # Beyond a detection limit, a beta is at the end of its range.
         matrix = replace(matrix, values=matrix.values.replace({-np.inf: 0, np.inf: 1}))
-        lowest, highest, gaps = _survey(matrix)
+        lowest, highest = _range(matrix)
     if options.check_scale and (lowest < 0 or highest > 1):
         raise _not_betas(matrix, lowest, highest)
-    if gaps:
+    if gaps := np.count_nonzero(np.isnan(matrix.values.to_numpy())):
         notify(f"{Path(matrix.where).name}: {gaps:,} values ({gaps / matrix.values.size:.2%}) are missing.")
     betas = _without_replicates(matrix).values
     annotation = read_manifest(options.annotation, betas.columns) if options.annotation else None
@@ -88,16 +88,9 @@ def _one_row_per_sample(matrix: Matrix) -> Matrix:
     return replace(matrix, values=betas.mask(failed))
 
 
-def _survey(matrix: Matrix) -> tuple[float, float, int]:
-    """The lowest and highest values and the number missing, from blocks that fit the processor's cache."""
+def _range(matrix: Matrix) -> tuple[float, float]:
     values = matrix.values.to_numpy()
-    values = values.T if values.strides[0] < values.strides[1] else values
-    lowest, highest, gaps = np.nan, np.nan, 0
-    for part in np.array_split(values, min(len(values), 1 + values.size // 100_000)):
-        block = part.ravel()
-        lowest, highest = np.fmin(lowest, np.fmin.reduce(block)), np.fmax(highest, np.fmax.reduce(block))
-        gaps += int(np.count_nonzero(np.isnan(block)))
-    return lowest, highest, gaps
+    return np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
 
 
 def _not_betas(matrix: Matrix, lowest: float, highest: float) -> InputError:
@@ -119,7 +112,7 @@ def _not_betas(matrix: Matrix, lowest: float, highest: float) -> InputError:
 
 def _from_m_values(matrix: Matrix) -> Matrix:
     values = matrix.values.to_numpy()
-    lowest, highest, _ = _survey(matrix)
+    lowest, highest = _range(matrix)
     if lowest >= 0 and highest <= 1:
         raise InputError(f"{matrix.where}: all values lie between 0 and 1, as betas do. Remove `scale: m`.")
     if (

@@ -45,6 +45,16 @@ def methylated_regions(
     A row for each candidate, best first, to be filtered on `q_value`: `chr, start, end` (the positions of
     its outer probes), `n_probes, score, delta_beta, p_value, q_value, genes, probes`, and with more than
     two classes `contrast`.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> is_case = np.arange(20) < 10
+    >>> betas = pd.DataFrame(np.random.default_rng(0).beta(20, 30, (20, 200))).add_prefix("cg")
+    >>> betas.iloc[:10, :5] += 0.3
+    >>> annotation = pd.DataFrame({"chr": "chr1", "pos": 100 * np.arange(1, 201)}, index=betas.columns)
+    >>> oncoflow.methylated_regions(betas, is_case, annotation).loc[0, "chr"]
+    'chr1'
     """
     if max_gap < 1 or min_probes < 2:
         raise InputError(

@@ -4,9 +4,11 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
+from nmrglue.fileio.bruker import bruker_dsp_table, get_data
 
 from oncoflow.assays.nmr.fid import Fid
 from oncoflow.assays.nmr.jcamp import Records, read_parameters
@@ -72,7 +74,7 @@ def _proton_program(folder: Path) -> str | None:
         return None
     if not (folder / "acqus").is_file():
         return ""
-    acquisition = read_parameters(folder / "acqus", "PULPROG|NUC1")
+    acquisition = read_parameters(folder / "acqus")
     return acquisition.word("$PULPROG") if acquisition.word("$NUC1") in ("1H", "") else None
 
 
@@ -134,7 +136,7 @@ def read_experiment(folder: Path, options: Options) -> Spectrum | Fid:
         notify(
             "Of an experiment's several processings the lowest number was read; `processing` chooses another."
         )
-    procs = read_parameters(processings[number] / "procs", "SI|SF|OFFSET|SW_p|BYTORDP|DTYPP|NC_proc")
+    procs = read_parameters(processings[number] / "procs")
     size, megahertz = procs.number("$SI"), procs.number("$SF")
     intensities = _numbers(processings[number] / "1r", procs, "$BYTORDP", "$DTYPP", "$NC_proc")
     if len(intensities) != size or size < 2 or megahertz < 1:
@@ -146,8 +148,7 @@ def read_experiment(folder: Path, options: Options) -> Spectrum | Fid:
 
 
 def _fid(folder: Path) -> Fid:
-    names = "TD|BF1|O1|SW_h|BYTORDA|DTYPA|NC|AQ_mod|PULPROG|DIGMOD|GRPDLY|DSPFVS|DECIM"
-    acqus = read_parameters(folder / "acqus", names)
+    acqus = read_parameters(folder / "acqus")
     size, megahertz = int(acqus.number("$TD")) // 2 * 2, acqus.number("$BF1")
     numbers = _numbers(folder / "fid", acqus, "$BYTORDA", "$DTYPA", "$NC")
     # The file is padded to whole kilobytes.
@@ -175,17 +176,13 @@ def _filter_delay(acqus: Records) -> float | None:
         return stated
     if acqus.number("$DIGMOD", 1) == 0:
         return 0.0
-    from nmrglue.fileio.bruker import bruker_dsp_table
-
     return bruker_dsp_table.get(acqus.number("$DSPFVS", 0), {}).get(acqus.number("$DECIM", 0))
 
 
 def _numbers(path: Path, parameters: Records, order: str, kind: str, exponent: str) -> np.ndarray:
     content, power = file_bytes(path), parameters.number(exponent, 0)
-    number_type = np.dtype(
-        (">" if parameters.number(order) else "<") + ("f8" if parameters.number(kind, 0) else "i4")
-    )
-    if len(content) % number_type.itemsize or abs(power) > 200:
+    is_float = bool(parameters.number(kind, 0))
+    if len(content) % (8 if is_float else 4) or abs(power) > 200:
         raise InputError(f"{path} is cut short, or does not fit {parameters.source.name}. Copy both again.")
     with np.errstate(over="ignore", invalid="ignore"):
-        return np.frombuffer(content, number_type) * 2.0**power
+        return get_data(BytesIO(content), big=bool(parameters.number(order)), isfloat=is_float) * 2.0**power

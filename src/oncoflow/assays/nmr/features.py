@@ -14,7 +14,7 @@ from oncoflow.assays.nmr.buckets import Bucketer
 from oncoflow.assays.nmr.referencing import LANDMARKS
 from oncoflow.assays.nmr.shifts import candidates
 from oncoflow.assays.scaling import Scaler
-from oncoflow.assays.univariate import class_differences
+from oncoflow.assays.univariate import feature_tests
 from oncoflow.cohort import Design
 from oncoflow.errors import InputError
 from oncoflow.storage import stored
@@ -236,7 +236,7 @@ class NmrFeaturizer(Featurizer):
     def _markers(
         self, features: pd.DataFrame, levels: np.ndarray, design: Design, annotation: pd.DataFrame | None
     ) -> pd.DataFrame:
-        markers = class_differences(features, design)
+        markers = feature_tests(features, design)
         # A ratio needs amounts, so an undetected one is half the least that was measured.
         amounts = substituted(np.where(levels == -np.inf, np.fmin.reduce(finite(levels)) / 2, levels))
         markers["fold_change"] = _fold_changes(

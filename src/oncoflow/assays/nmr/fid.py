@@ -59,8 +59,8 @@ def processed(fid: Fid, source: object, *, baseline: str | None = None) -> Spect
         below, above = (np.abs(np.diff(signal[np.abs(offsets - side) < 1.7])).sum() for side in (-2.3, 2.3))
         signal = signal if below >= above else np.roll(signal[::-1], 1).conj()
     # A delay that is wrong by one point turns the phase by a full circle over the sweep.
-    doubt = 0 if fid.exact_delay else (3 if fid.delay is None else 0.3) * 2 * np.pi / sweep
-    phase, slope = _phase_of_peaks(signal, offsets, doubt)
+    max_slope = 0 if fid.exact_delay else (3 if fid.delay is None else 0.3) * 2 * np.pi / sweep
+    phase, slope = _phase_of_peaks(signal, offsets, max_slope)
     phase, slope = _phase_of_baseline(signal, offsets, phase, slope, fit_slope=not fid.exact_delay)
     real = (signal * np.exp(-1j * (phase + slope * offsets))).real
     baseline = baseline or ("flexible" if "cpmg" in fid.pulse_program.lower() else "stiff")
@@ -86,14 +86,14 @@ def _blocks(values: np.ndarray, offsets: np.ndarray, width: float) -> tuple[np.n
     return values[:whole].reshape(-1, length).mean(axis=1), offsets[:whole].reshape(-1, length).mean(axis=1)
 
 
-def _phase_of_peaks(signal: np.ndarray, offsets: np.ndarray, doubt: float) -> tuple[float, float]:
+def _phase_of_peaks(signal: np.ndarray, offsets: np.ndarray, max_slope: float) -> tuple[float, float]:
     """A first guess: over a phased line, minus the curvature times its size sums to a positive number."""
     signal, offsets = _blocks(signal, offsets, 0.001)
     curvature = -gaussian_filter1d(np.gradient(np.gradient(signal)), 2)
     curvature[(np.abs(offsets) < _WATER_REACH) | (np.abs(offsets) > 0.9 * offsets[-1])] = 0
     votes, places = _blocks(curvature * np.abs(curvature), offsets, 0.1)
     votes = np.sqrt(np.abs(votes)) * np.exp(1j * np.angle(votes))
-    slopes = np.linspace(-doubt, doubt, 201)
+    slopes = np.linspace(-max_slope, max_slope, 201)
     totals = np.exp(-1j * slopes[:, None] * places) @ votes
     best = np.abs(totals).argmax()
     return float(np.angle(totals[best])), float(slopes[best])
@@ -109,8 +109,8 @@ def _phase_of_baseline(
     """
     near = np.abs(offsets) < min(6.5, 0.95 * offsets[-1])
     signal, offsets = _blocks(signal[near], offsets[near], _BLOCK)
-    dry = np.abs(offsets) > _WATER_REACH
-    water, weights = 1 / np.where(dry, offsets, 1), dry * 1.0
+    off_water = np.abs(offsets) > _WATER_REACH
+    water, weights = 1 / np.where(off_water, offsets, 1), off_water * 1.0
     size = np.abs(signal).mean()
     noise = max(3 * np.quantile(np.abs(np.diff(signal)), 0.2), 1e-4 * size)
     for step in range(40):
@@ -125,18 +125,18 @@ def _phase_of_baseline(
         height = max(noise, size * 0.6**step)
         if height == noise and step > 4 and np.abs(moves[1:]).max() < 1e-5:
             break
-        weights = dry / (1 + ((rough[:, 0] + rough[:, 1:] @ moves).clip(min=0) / height) ** 2)
+        weights = off_water / (1 + ((rough[:, 0] + rough[:, 1:] @ moves).clip(min=0) / height) ** 2)
     return phase, slope
 
 
 def _baseline(real: np.ndarray, offsets: np.ndarray, stiffness: float, asymmetry: float) -> np.ndarray:
     """Eilers and Boelens's asymmetric least squares, on block means."""
     means, places = _blocks(real, offsets, _BLOCK)
-    dry = (np.abs(places) > 0.1) & (np.abs(places) < 0.95 * places[-1])
-    weights = dry * 1.0
+    off_water = (np.abs(places) > 0.1) & (np.abs(places) < 0.95 * places[-1])
+    weights = off_water * 1.0
     for _ in range(12):
         baseline = _smoothed(means[:, None], weights, stiffness / (places[1] - places[0]))[:, 0]
-        weights = dry * np.where(means > baseline, asymmetry, 1 - asymmetry)
+        weights = off_water * np.where(means > baseline, asymmetry, 1 - asymmetry)
     if stiffness < 0.1:
         # Beside a broad peak a flexible line overshoots, which would dig troughs that no sample has.
         baseline = np.minimum(baseline, gaussian_filter1d(means, 1))

@@ -1,13 +1,15 @@
-"""JCAMP-DX: its labelled records, which Bruker's parameter files share, and its compressed spectra."""
+"""JCAMP-DX: its labelled records, which Bruker's parameter files share, and its compressed spectra.
 
-import math
+nmrglue's decoder takes three times as long, and skips the check values that reveal a damaged table.
+"""
+
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
-from oncoflow.assays.nmr.spectrum import MAX_POINTS, Spectrum, file_bytes
+from oncoflow.assays.nmr.spectrum import MAX_POINTS, Spectrum, file_bytes, finite_number
 from oncoflow.errors import InputError
 
 _IGNORED_IN_LABELS = str.maketrans("", "", " \t/_-")
@@ -23,21 +25,15 @@ _REPEATS = dict(zip("STUVWXYZs", "123456789", strict=True))
 class Records(dict[str, str]):
     """A file's values by label, in capitals and without spaces, dashes or underscores."""
 
-    def __init__(self, source: Path) -> None:
+    def __init__(self, source: Path, records: Iterable[tuple[str, str]] = ()) -> None:
+        super().__init__(records)
         self.source = source
 
     def number(self, label: str, default: float | None = None, *, column: int = 0) -> float:
         """The label's value, or one of its comma-separated values."""
-        text = self.get(_plain(label))
-        if text is None and default is not None:
+        if default is not None and _plain(label) not in self:
             return default
-        try:
-            number = float((text or "").split(",")[column])
-        except (ValueError, IndexError):
-            number = math.nan
-        if not math.isfinite(number):
-            raise InputError(f"{self.source} gives no number for {label}. Export or copy it again.")
-        return number
+        return finite_number("".join(self.word(label).split(",")[column : column + 1]), self.source, label)
 
     def word(self, label: str) -> str:
         return self.get(_plain(label), "").strip("<> ")
@@ -47,23 +43,16 @@ def _plain(label: str) -> str:
     return label.translate(_IGNORED_IN_LABELS).upper()
 
 
-def _text(path: Path) -> str:
-    return file_bytes(path).decode("utf-8-sig", "replace")
-
-
 def _records(path: Path) -> Iterator[tuple[str, str]]:
-    text = _text(path).replace("\r", "\n")
+    text = file_bytes(path).decode("utf-8-sig", "replace").replace("\r", "\n")
     for record in re.split(r"\n[ \t]*##", "\n" + re.sub(r"\$\$.*", "", text))[1:]:
         label, _, value = record.partition("=")
         yield _plain(label), value.strip()
 
 
-def read_parameters(path: Path, names: str) -> Records:
-    """Some of the hundreds of values in a Bruker parameter file; `names` are separated by '|'."""
-    parameters = Records(path)
-    for label, value in re.findall(rf"##(\$(?:{names}))=([^\r\n$]*)", _text(path)):
-        parameters[_plain(label)] = value.strip()
-    return parameters
+def read_parameters(path: Path) -> Records:
+    """A Bruker parameter file. nmrglue's reader never returns from one that ends inside a value."""
+    return Records(path, _records(path))
 
 
 def read_jcamp(path: Path) -> Spectrum:

@@ -12,7 +12,7 @@ from scipy import stats
 from oncoflow.assays.contract import LayerFindings
 from oncoflow.assays.nmr.background import BROAD, peaks
 from oncoflow.assays.nmr.shifts import signal_weights
-from oncoflow.assays.univariate import SIGNIFICANT_Q, class_differences, q_values
+from oncoflow.assays.univariate import SIGNIFICANT_Q, feature_tests, q_values
 
 COLUMNS = [
     "metabolite",
@@ -42,7 +42,9 @@ def metabolite_table(findings: LayerFindings) -> pd.DataFrame:
     else:
         markers["stability"] = markers["importance_frequency"]
     if findings.featurizer.buckets() is None:
-        table = markers.assign(metabolite=markers["name"], assignment="given", score=standing(markers))
+        table = markers.assign(
+            metabolite=markers["name"], assignment="given", score=importance_percentiles(markers)
+        )
         table = table.sort_values("score", ascending=False, kind="stable")
     else:
         table = _Evidence(findings, markers).ranking()
@@ -52,7 +54,7 @@ def metabolite_table(findings: LayerFindings) -> pd.DataFrame:
     return table
 
 
-def standing(markers: pd.DataFrame) -> np.ndarray:
+def importance_percentiles(markers: pd.DataFrame) -> np.ndarray:
     """Each marker's percentile by importance. The p value breaks ties, and stands in without a model."""
     order = np.lexsort([-markers["p_value"].fillna(1), markers["importance"].fillna(0)])
     return (order.argsort() + 1) / len(order)
@@ -82,7 +84,7 @@ class _Evidence:
         levels = pd.DataFrame(np.arcsinh(areas / featurizer.knee_), index=spectra.index)
         self.labels, per_patient = design.patient_means(levels)
         self.levels = per_patient.to_numpy()
-        self.contrasts = class_differences(levels, design)["contrast"].to_numpy()
+        self.contrasts = feature_tests(levels, design)["contrast"].to_numpy()
         within = self.levels - per_patient.groupby(self.labels).transform("mean").to_numpy()
         within /= np.maximum(np.linalg.norm(within, axis=0), np.finfo(float).tiny)
         self.correlation = np.abs(within.T @ within)
@@ -94,9 +96,9 @@ class _Evidence:
         self.own_z = np.abs(self.z)
         choices = 1 if len(design.classes) == 2 else len(design.classes)
         # The bucket that stands for a signal is the most important one in its core.
-        standings = standing(markers)
-        leading = ((weights >= 0.5 * weights.max(axis=1, keepdims=True)) * standings).argmax(axis=1)
-        self.standing = standings[leading]
+        percentiles = importance_percentiles(markers)
+        leading = ((weights >= 0.5 * weights.max(axis=1, keepdims=True)) * percentiles).argmax(axis=1)
+        self.percentiles = percentiles[leading]
         columns = {
             "metabolite": self.names,
             "ppm": featurizer.signals["ppm"].to_numpy()[measured],
@@ -123,10 +125,10 @@ class _Evidence:
                 self.own_z[signal] = np.clip(left, 0, self.own_z[signal])
         return pd.DataFrame(rows, columns=[*COLUMNS, "effect"])
 
-    def _gauges(self, signal: int) -> list[int]:
+    def _covariates(self, signal: int) -> list[int]:
         """The signals that measure the metabolites under or beside this one, away from its own."""
         apart = ~self.overlap[self.names == self.names[signal]].any(axis=0)
-        gauges: list[int] = []
+        covariates: list[int] = []
         for name in sorted(set(self.names[self.beside[signal]])):
             theirs = self.names == name
             # One that has no signal apart can only be allowed for by ceding it the shared one.
@@ -135,19 +137,19 @@ class _Evidence:
                 theirs & apart & ~self.beside[signal],
                 theirs & self.overlap[signal] & self.named,
             ]
-            gauges += list(np.flatnonzero(next((choice for choice in choices if choice.any()), [])))
-        return gauges[: len(self.labels) // 8]
+            covariates += list(np.flatnonzero(next((choice for choice in choices if choice.any()), [])))
+        return covariates[: len(self.labels) // 8]
 
     def _adjusted(self, signal: int) -> tuple[float, float]:
-        """The class's z and fold change in a regression on the gauges. HC2 errors generalise Welch's."""
+        """The class's z and fold change in a regression on the covariates. HC2 errors generalise Welch's."""
         inside, level = self.labels == self.contrasts[signal], self.levels[:, signal]
         smaller = min(inside.sum(), (~inside).sum())
         if smaller < 2 or np.ptp(level) == 0:
             return 0.0, np.nan
-        terms = np.column_stack([inside, np.ones(len(inside)), self.levels[:, self._gauges(signal)]])
+        terms = np.column_stack([inside, np.ones(len(inside)), self.levels[:, self._covariates(signal)]])
         solver = np.linalg.pinv(terms)
         slopes, leverage = solver @ level, np.einsum("ij,ji->i", terms, solver)
-        # The floor keeps a signal that its gauges explain in full from passing on rounding errors.
+        # The floor keeps a signal that its covariates explain in full from passing on rounding errors.
         variances = (level - terms @ slopes) ** 2 / np.maximum(1 - leverage, 1e-6) + 0.01 * level.var()
         parts = np.array([solver[0, side] ** 2 @ variances[side] for side in (inside, ~inside)])
         freedom = parts.sum() ** 2 / (parts**2 / [inside.sum() - 1, (~inside).sum() - 1]).sum()
@@ -168,7 +170,7 @@ class _Evidence:
         evidence = np.tanh(max(self.own_z[lead], joint) / _SURE_Z)
         # A lone signal has no other to confirm or contradict it.
         agreement = (np.sum(along * np.minimum(np.abs(self.z[own]) / _NOMINAL_Z, 1)) + 1.5) / (len(own) + 2)
-        importance = self.standing[own][along & (z >= 0.5 * self.own_z[lead])].max(initial=0)
+        importance = self.percentiles[own][along & (z >= 0.5 * self.own_z[lead])].max(initial=0)
         return float(evidence * np.sqrt(importance * agreement)), lead
 
     def _row(self, own: np.ndarray, score: float, lead: int) -> dict[str, object]:

@@ -1,7 +1,6 @@
 """nmrML: the processed spectrum where the file has one, else its FID."""
 
 import base64
-import math
 import zlib
 from pathlib import Path
 from xml.etree import ElementTree
@@ -9,7 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from oncoflow.assays.nmr.fid import Fid
-from oncoflow.assays.nmr.spectrum import MAX_POINTS, Spectrum, file_bytes
+from oncoflow.assays.nmr.spectrum import MAX_POINTS, Spectrum, file_bytes, finite_number
 from oncoflow.errors import InputError
 from oncoflow.notices import notify
 
@@ -81,13 +80,7 @@ def _attribute(parent: ElementTree.Element, tag: str, key: str) -> str:
 
 
 def _number(parent: ElementTree.Element, tag: str, path: Path, *, key: str = "value") -> float:
-    try:
-        number = float(_attribute(parent, tag, key))
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        raise InputError(f"{path} gives no number for the {key} of {tag}. Export it again.")
-    return number
+    return finite_number(_attribute(parent, tag, key), path, f"the {key} of {tag}")
 
 
 def _megahertz(root: ElementTree.Element, path: Path) -> float:

@@ -17,11 +17,11 @@ from oncoflow.assays.nmr.spectrum import GRID_PPM, Spectrum, grid_labels
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
-from oncoflow.tables.archives import is_archive, unpacked
-from oncoflow.tables.folders import sample_files
-from oncoflow.tables.matrix import checked
-from oncoflow.tables.matrix_files import read_unchecked
-from oncoflow.tables.streams import plain_name
+from oncoflow.tables.files.archives import is_archive, unpacked
+from oncoflow.tables.files.streams import plain_name
+from oncoflow.tables.matrices.folders import sample_files
+from oncoflow.tables.matrices.matrix import checked
+from oncoflow.tables.matrices.matrix_files import read_unchecked
 
 _SUFFIXES = (".dx", ".jdx", ".jcamp", ".jcm", ".nmrml")
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from oncoflow.assays.nmr.axis import Axis
 from oncoflow.errors import InputError
-from oncoflow.tables.sheet import read_sheet
+from oncoflow.tables.sheets.sheet import read_sheet
 
 UNASSIGNED = "unassigned"
 _COLUMNS = ["metabolite", "ppm", "tolerance"]

@@ -1,5 +1,7 @@
 """One spectrum as its file holds it, and the grid on which all such spectra are laid."""
 
+import math
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -53,6 +55,14 @@ class Spectrum(NamedTuple):
         if np.isnan(means).all():
             raise InputError(f"{source} has nothing between -1 and 11 ppm. Check its ppm axis.")
         return means
+
+
+def finite_number(text: str, source: Path, what: str) -> float:
+    """A number that a file must state."""
+    with suppress(ValueError):
+        if math.isfinite(number := float(text)):
+            return number
+    raise InputError(f"{source} gives no number for {what}. Export or copy it again.")
 
 
 def file_bytes(path: Path) -> bytes:

@@ -8,7 +8,7 @@ import pandas as pd
 from oncoflow.assays.contract import Featurizer
 from oncoflow.assays.gaps import finite, row_medians
 from oncoflow.assays.scaling import Scaler
-from oncoflow.assays.univariate import class_differences
+from oncoflow.assays.univariate import feature_tests
 from oncoflow.cohort import Design
 from oncoflow.errors import InputError
 from oncoflow.storage import stored
@@ -45,13 +45,13 @@ class TableFeatures(Featurizer):
             self.floor_ = _floors(measured)
         features = self._features(values)
         self.scaler_ = Scaler().fit(features)
-        sizes, distances, zeros = self._survey(values)
+        sizes, distances, zeros = self._survey(values, features)
         self.size_limits_ = np.array([np.nanmin([1, *sizes]), np.nanmax([1, *sizes])])
         self.size_limits_ *= [1 / _SCALE_FACTOR, _SCALE_FACTOR]
         self.distance_limit_ = np.nanmax([_FAR_DEVIATIONS, *2 * distances])
         self.zeros_limit_ = zeros.max() + 0.5
 
-        markers = class_differences(features, design).rename_axis("marker").reset_index()
+        markers = feature_tests(features, design).rename_axis("marker").reset_index()
         markers.insert(0, "view", "features")
         markers.insert(2, "name", markers["marker"])
         if annotation is not None and "name" in annotation:
@@ -65,7 +65,7 @@ class TableFeatures(Featurizer):
     def problems(self, values: pd.DataFrame) -> pd.Series:
         advice = "; give it the units and the transformation of the training table"
         reasons = pd.Series("", index=values.index)
-        sizes, distances, zeros = self._survey(values)
+        sizes, distances, zeros = self._survey(values, self._features(values))
         for row in np.flatnonzero(distances > self.distance_limit_):
             reasons.iloc[row] = (
                 f"most values lie {distances[row]:.0f} SD or more from the training means{advice}"
@@ -77,35 +77,27 @@ class TableFeatures(Featurizer):
         return reasons.mask(empty, f"{fault}; leave missing values empty")
 
     def _features(self, values: pd.DataFrame) -> pd.DataFrame:
-        return pd.DataFrame(self._transformed(values.to_numpy(dtype=float)), values.index, values.columns)
-
-    def _transformed(self, raw: np.ndarray) -> np.ndarray:
         if not self.log:
-            return raw
+            return values.astype(float)
+        raw = values.to_numpy(dtype=float)
         floors = np.abs(raw) / self.floor_
         rise = np.minimum(floors, 1) + np.log(np.maximum(floors, 1))
-        return (np.sign(raw) * rise - 1) / np.log(2) + np.log2(self.floor_)
+        logs = (np.sign(raw) * rise - 1) / np.log(2) + np.log2(self.floor_)
+        return pd.DataFrame(logs, index=values.index, columns=values.columns)
 
-    def _survey(self, values: pd.DataFrame) -> np.ndarray:
+    def _survey(self, values: pd.DataFrame, features: pd.DataFrame) -> tuple[np.ndarray, ...]:
         """Each sample's median ratio to the training magnitudes, median distance in SD and share of zeros.
 
         Values beyond a detection limit count as zeros: they too say nothing of units.
         """
         magnitude, weight = (np.where(part, part, np.nan) for part in (self.magnitude_, self.scaler_.weight_))
-        surveys = [
-            (
-                _typical(np.abs(finite(np.where(raw == 0, np.nan, raw))) / magnitude),
-                _typical(np.abs(self._transformed(finite(raw)) - self.scaler_.centre_) * weight),
-                ((raw == 0) | np.isinf(raw)).sum(axis=1) / max(raw.shape[1], _FEWEST_TO_JUDGE),
-            )
-            for raw in _sample_blocks(values)
-        ]
-        return np.hstack(surveys)
-
-
-def _sample_blocks(values: pd.DataFrame) -> list[np.ndarray]:
-    """A few samples at a time, so that the many passes over them stay in the processor's cache."""
-    return np.array_split(values.to_numpy(dtype=float), min(len(values), values.size // 100_000) + 1)
+        raw = values.to_numpy(dtype=float)
+        is_zero = (raw == 0) | np.isinf(raw)
+        return (
+            _typical(np.abs(np.where(is_zero, np.nan, raw)) / magnitude),
+            _typical(np.abs(finite(features) - self.scaler_.centre_) * weight),
+            is_zero.sum(axis=1) / max(raw.shape[1], _FEWEST_TO_JUDGE),
+        )
 
 
 def _floors(raw: np.ndarray) -> np.ndarray:

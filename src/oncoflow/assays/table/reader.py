@@ -8,8 +8,8 @@ from oncoflow.assays.gaps import finite
 from oncoflow.assays.table.options import Options
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError
-from oncoflow.tables.matrix import checked
-from oncoflow.tables.matrix_files import read_unchecked
+from oncoflow.tables.matrices.matrix import checked
+from oncoflow.tables.matrices.matrix_files import read_unchecked
 
 # Baseline noise leaves a few intensities below zero; scaled or logged values have far more there.
 _MOST_NEGATIVE = 0.3

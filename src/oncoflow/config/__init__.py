@@ -1,0 +1,1 @@
+"""The schema of params.yaml. It imports no scientific library."""

@@ -1,0 +1,206 @@
+"""The schema of params.yaml."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from oncoflow.assays import kinds, options_of
+from oncoflow.assays.layer_options import LayerOptions
+from oncoflow.config.evaluation import Audit, Evaluation, Tuning
+from oncoflow.config.own_models import OwnModel, Parameter
+from oncoflow.config.samples import Samples
+from oncoflow.config.service import Promotion, Scoring
+from oncoflow.config.types import Name, Texts
+from oncoflow.errors import suggestion
+from oncoflow.models.catalogue import DEFAULT_MODELS, model_named, model_names
+from oncoflow.models.contract import Model
+from oncoflow.plugins import package_of, plugins
+from oncoflow.settings import Settings, checked_study_name
+
+# A feature set learns weights for every combination of layers that a sample might have.
+MOST_LAYERS = 8
+
+
+def _layer(given: Any) -> Any:
+    if not isinstance(given, dict):
+        return given
+    if "kind" not in given:
+        raise ValueError(f"the key 'kind' is required: one of {', '.join(kinds())}.")
+    return options_of(str(given["kind"])).model_validate(given)
+
+
+class View(NamedTuple):
+    """One view of one layer: what a single model is fitted on."""
+
+    layer: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.layer}.{self.name}"
+
+
+class Study(Settings):
+    """A sample sheet, its layers, and the models to compare on them."""
+
+    samples: Samples
+    layers: dict[Name, Annotated[SerializeAsAny[LayerOptions], BeforeValidator(_layer)]] = Field(min_length=1)
+    feature_sets: dict[Name, Annotated[Texts, Field(min_length=1)]] = Field(default_factory=dict)
+    models: tuple[Name, ...] = Field(default=None, validate_default=True)
+    model_options: dict[str, dict[str, Parameter]] = Field(default_factory=dict)
+    own_models: dict[Name, OwnModel] = Field(default_factory=dict)
+    evaluation: Evaluation = Evaluation()
+    tuning: Tuning = Tuning()
+    audit: Audit = Audit()
+    promotion: Promotion = Promotion()
+    scoring: Scoring = Scoring()
+    schedule: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_own_models(cls, given: Any) -> Any:
+        """`models` may define a model where it names it: as `{name: estimator}`, or by a bare import path."""
+        if not isinstance(given, dict) or not given.get("models"):
+            return given
+        names, own = [], dict(given.get("own_models") or {})
+        for entry in given["models"] if isinstance(given["models"], list | tuple) else [given["models"]]:
+            if hasattr(entry, "fit"):
+                entry = {getattr(entry, "__name__", type(entry).__name__): entry}
+            elif isinstance(entry, str) and (last := re.split(r"[.:]", entry)[-1]) != entry:
+                entry = {last: entry}
+            names += list(entry) if isinstance(entry, dict) else [entry]
+            for name, model in entry.items() if isinstance(entry, dict) else []:
+                if name in own:
+                    raise ValueError(f"models: two are named {name!r}. Give each a name of its own.")
+                own[name] = model if isinstance(model, dict) else {"estimator": model}
+        return given | {"models": names, "own_models": own}
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _with_baseline(cls, models: Any, info: ValidationInfo) -> Any:
+        """Which models there are depends on the outcome."""
+        if "samples" not in info.data:
+            return ()
+        baseline, *others = DEFAULT_MODELS[info.data["samples"].outcome]
+        return [baseline, *(others if models is None else models)]
+
+    @field_validator("models")
+    @classmethod
+    def _each_once(cls, models: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(models))
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        known = [*model_names(self.samples.outcome), *self.own_models]
+        for key, names in [("models", self.models), ("model_options", self.model_options)]:
+            for name in (name for name in names if name not in known):
+                raise ValueError(f"{key}: unknown model {name!r}. {suggestion(name, known)}")
+        for name in self.own_models.keys() & model_names(self.samples.outcome):
+            raise ValueError(f"models: oncoflow has a model {name!r} already. Give yours another name.")
+        for name, views in self.views_by_feature_set().items():
+            if len({view.layer for view in views}) > MOST_LAYERS:
+                raise ValueError(f"feature set {name!r} has over {MOST_LAYERS} layers; list smaller sets.")
+        if self.evaluation.group_by != "patient" and self.samples.batch is None:
+            raise ValueError("evaluation.group_by needs samples.batch, the column that names each batch.")
+        return self
+
+    def model(self, name: str) -> Model:
+        return (
+            self.own_models[name].entry()
+            if name in self.own_models
+            else model_named(name, self.samples.outcome)
+        )
+
+    def outside_modules(self, *, models: bool = True) -> set[str]:
+        """Where other packages' assays are defined; and with `models`, their models and the study's own."""
+        used = [("assays", options.kind) for options in self.layers.values()]
+        used += [("models", name) for name in self.models if models]
+        added = {plugins(group)[name].module for group, name in used if name in plugins(group)}
+        return added.union(*(own.modules() for own in self.own_models.values() if models))
+
+    def trusted(self) -> frozenset[str]:
+        """The packages that the study names, whose code its models may therefore run."""
+        return frozenset(map(package_of, self.outside_modules()))
+
+    def without_data(self) -> Self:
+        """The same study without the tables that it was given in memory, light enough for a worker."""
+        return self._with_sections(lambda _, section: section.model_copy(update={"data": None}))
+
+    def with_paths(self, move: Callable[[str, Path], Path]) -> Self:
+        """The same study with each input file replaced by `move(key, path)`, keyed like `layers.rna.path`."""
+
+        def moved(prefix: str, section: Settings) -> Settings:
+            return section.model_copy(
+                update={key: move(f"{prefix}.{key}", path) for key, path in section.paths().items()}
+            )
+
+        return self._with_sections(moved)
+
+    def _with_sections(self, change: Callable[[str, Settings], Settings]) -> Self:
+        layers = {name: change(f"layers.{name}", options) for name, options in self.layers.items()}
+        return self.model_copy(update={"samples": change("samples", self.samples), "layers": layers})
+
+    def within(self, root: Path) -> Self:
+        return self.with_paths(lambda _, path: root / path.expanduser())
+
+    def input_paths(self) -> dict[str, Path]:
+        """Every file and folder that ingest reads, keyed like `layers.rna.path`."""
+        paths: dict[str, Path] = {}
+        self.with_paths(paths.setdefault)
+        return paths
+
+    def views_by_feature_set(self) -> dict[str, list[View]]:
+        """Each feature set's views, sorted, so that the order of layers changes nothing."""
+        feature_sets = self.feature_sets or {name: (name,) for name in self.layers}
+        if not self.feature_sets and len(self.layers) > 1:
+            feature_sets["all"] = tuple(self.layers)
+        return {
+            name: sorted({view for member in members for view in self._views_of(member)})
+            for name, members in feature_sets.items()
+        }
+
+    def layers_in_use(self) -> dict[str, list[str]]:
+        """The views that are wanted of each layer that some feature set uses."""
+        views = self.views()
+        return {view.layer: [other.name for other in views if other.layer == view.layer] for view in views}
+
+    def views(self) -> list[View]:
+        """Every view that some feature set uses."""
+        return sorted({view for views in self.views_by_feature_set().values() for view in views})
+
+    def _views_of(self, member: str) -> list[View]:
+        layer, _, view = member.partition(".")
+        if layer not in self.layers:
+            raise ValueError(f"feature_sets: no layer {layer!r}. {suggestion(layer, self.layers)}")
+        options = self.layers[layer]
+        if view and view not in options.views():
+            raise ValueError(
+                f"feature_sets: layer {layer!r} has no view {view!r} with its present options. "
+                + suggestion(view, options.views())
+            )
+        return [View(layer, name) for name in ([view] if view else options.default_views())]
+
+
+class Compute(Settings):
+    """Where folds are fitted: in `workers` local processes, or on Dask (`local` or an address)."""
+
+    workers: int | None = Field(default=None, ge=1, le=1024)
+    dask: str | None = None
+
+
+class Params(Settings):
+    """The whole of params.yaml."""
+
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    compute: Compute = Compute()
+    studies: dict[Annotated[str, AfterValidator(checked_study_name)], Study] = Field(default_factory=dict)

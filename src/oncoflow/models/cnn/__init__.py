@@ -1,0 +1,1 @@
+"""The convolutional network, and the tree of binary classifiers that it is used in."""

@@ -1,0 +1,1 @@
+"""Models that are linear in the features, or in a kernel."""

@@ -1,0 +1,1 @@
+"""Classification trees, and the forests, bags and boosting built from them."""

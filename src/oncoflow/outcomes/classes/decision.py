@@ -1,0 +1,159 @@
+"""From the scores of a feature set's views to one calibrated probability and one class."""
+
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+from sklearn.base import BaseEstimator
+
+from oncoflow.cohort import Design
+from oncoflow.outcome import Decision
+from oncoflow.outcomes.classes.calibration import Calibrator, fit_softmax, log_prior
+from oncoflow.storage import stored
+
+_LEAST_PROBABILITY = 1e-15
+# The fall in summed log loss that a further view must bring: Akaike's price for one parameter.
+_PRICE_OF_A_VIEW = 1.0
+
+
+def probability_columns(classes: list[str]) -> list[str]:
+    return [f"p_{name}" for name in classes]
+
+
+@stored("decision")
+class ClassDecision(Decision, BaseEstimator):
+    """Calibrates each view, stacks them and fixes the threshold, all on inner-fold scores.
+
+    Scores are views x samples x classes, NaN where a sample lacks the view's layer. `layers` names the
+    layer of each view. Each combination of layers has its own weights, so a sample is judged on the
+    layers that it has.
+    """
+
+    outcome = "classes"
+    call = "predicted"
+
+    def __init__(
+        self,
+        classes: list[str],
+        layers: tuple[str, ...],
+        sensitivity: float | None = None,
+        specificity: float | None = None,
+    ) -> None:
+        self.classes = classes
+        self.layers = layers
+        self.sensitivity = sensitivity
+        self.specificity = specificity
+
+    def fit(self, scores: np.ndarray, design: Design) -> Self:
+        present, labels = ~np.isnan(scores[..., 0]), design.labels.cat.codes.to_numpy()
+        self.log_prior_ = log_prior(labels, scores.shape[2])
+        self.calibrators_ = [
+            Calibrator().fit(view[seen], labels[seen]) for view, seen in zip(scores, present, strict=True)
+        ]
+        evidence = self._evidence(scores)
+        self.weights_ = {}
+        names = sorted(set(self.layers))
+        for size in range(1, len(names) + 1):
+            for available in combinations(names, size):
+                usable = np.isin(self.layers, available)
+                complete = present[usable].all(axis=0)
+                weights = np.zeros(len(self.layers))
+                weights[usable] = _stack(evidence[usable][:, complete], labels[complete])
+                self.weights_[tuple(usable.tolist())] = weights
+        scored = present.any(axis=0)
+        # What the model says of samples that it has not seen, for whatever is fixed after training.
+        self.held_out_, self.held_out_labels_ = self.predict_proba(scores)[scored], labels[scored]
+        is_binary = scores.shape[2] == 2
+        self.threshold_ = self._threshold(self.held_out_[:, 1], labels[scored] == 1) if is_binary else None
+        return self
+
+    def scores(self, estimator: Any, features: pd.DataFrame) -> np.ndarray:
+        """Centred log probabilities, in the order of `classes`."""
+        if estimator is None or not len(features):
+            return np.zeros((len(features), len(self.classes)))
+        logs = np.log(np.maximum(estimator.predict_proba(features), _LEAST_PROBABILITY))
+        # A class that the fold never saw ranks with the sample's least likely one.
+        scores = np.repeat(logs.min(axis=1, keepdims=True), len(self.classes), axis=1)
+        scores[:, [self.classes.index(name) for name in estimator.classes_]] = logs
+        return scores - scores.mean(axis=1, keepdims=True)
+
+    def results(self, scores: np.ndarray) -> pd.DataFrame:
+        """`predicted`, and `p_CLASS` for each class."""
+        probabilities = self.predict_proba(scores)
+        calls = np.array(self.classes, dtype=object)[self.decide(np.nan_to_num(probabilities))]
+        columns = dict(zip(probability_columns(self.classes), probabilities.T, strict=True))
+        return pd.DataFrame({self.call: np.where(np.isnan(probabilities[:, 0]), None, calls), **columns})
+
+    def support(self, scores: np.ndarray) -> np.ndarray:
+        called = np.eye(len(self.classes))[self.decide(np.nan_to_num(self.predict_proba(scores)))]
+        slopes = [calibrator.slope_ for calibrator in self.calibrators_]
+        return np.nan_to_num(self.view_weights(scores) * slopes).T[..., None] * called
+
+    def figures(self) -> dict[str, float]:
+        return {} if self.threshold_ is None else {"threshold": self.threshold_}
+
+    def predict_proba(self, scores: np.ndarray) -> np.ndarray:
+        """Samples x classes; NaN for a sample that has none of the layers."""
+        evidence = np.einsum("sv,vsc->sc", self.view_weights(scores), self._evidence(scores))
+        return softmax(self.log_prior_ + evidence, axis=1)
+
+    def view_weights(self, scores: np.ndarray) -> np.ndarray:
+        """Samples x views: the weights for the layers that each sample has."""
+        present = ~np.isnan(scores[..., 0]).T
+        weights = np.full(present.shape, np.nan)
+        for pattern in np.unique(present[present.any(axis=1)], axis=0):
+            weights[(present == pattern).all(axis=1)] = self.weights_[tuple(pattern.tolist())]
+        return weights
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """Class positions: by the threshold for two classes, else the most probable."""
+        if self.threshold_ is None:
+            return probabilities.argmax(axis=1)
+        return (probabilities[:, 1] >= self.threshold_).astype(int)
+
+    def _evidence(self, scores: np.ndarray) -> np.ndarray:
+        pairs = zip(self.calibrators_, scores, strict=True)
+        return np.nan_to_num(np.stack([calibrator.evidence(view) for calibrator, view in pairs]))
+
+    def _threshold(self, probability: np.ndarray, is_case: np.ndarray) -> float:
+        prevalence = float(np.exp(self.log_prior_[1]))
+        if is_case.all() or not is_case.any():
+            return prevalence
+        levels = np.unique(probability)
+        cuts = np.r_[0.0, (levels[1:] + levels[:-1]) / 2, 1.0]
+        sensitivity = 1 - np.searchsorted(np.sort(probability[is_case]), cuts) / is_case.sum()
+        specificity = np.searchsorted(np.sort(probability[~is_case]), cuts) / (~is_case).sum()
+        if self.sensitivity is not None:
+            merit = np.where(sensitivity >= self.sensitivity - 1e-12, specificity + 1e-6 * sensitivity, -1)
+        elif self.specificity is not None:
+            merit = np.where(specificity >= self.specificity - 1e-12, sensitivity + 1e-6 * specificity, -1)
+        else:
+            merit = sensitivity + specificity
+        # For calibrated probabilities Youden's cut lies at the prevalence, so that settles ties.
+        tied = cuts[merit >= merit.max() - 1e-12]
+        return float(tied[np.abs(tied - prevalence).argmin()])
+
+
+def _stack(evidence: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Weights for the views, none negative. A view joins only if it earns its price."""
+    view_count, _, class_count = evidence.shape
+    if view_count == 1 or np.sort(np.bincount(labels, minlength=class_count))[-2] < 3:
+        return np.full(view_count, 1 / view_count)
+    terms = np.moveaxis(evidence, 0, 2)
+    chosen: list[int] = []
+    weights, loss = np.zeros(view_count), np.inf
+    while len(chosen) < view_count:
+        start, lowest = np.full(len(chosen) + 1, 1 / (len(chosen) + 1)), [0.0] * (len(chosen) + 1)
+        fits = {
+            view: fit_softmax(terms[..., [*chosen, view]], labels, start=start, lowest=[*lowest])
+            for view in range(view_count)
+            if view not in chosen
+        }
+        best = min(fits, key=lambda view: fits[view][1])
+        if fits[best][1] > loss - _PRICE_OF_A_VIEW:
+            break
+        chosen.append(best)
+        weights[chosen], loss = fits[best]
+    return weights if len(chosen) > 1 else np.eye(view_count)[chosen[0]]

@@ -1,0 +1,92 @@
+"""Scoring new samples from files with a registered model."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from oncoflow.errors import InputError
+from oncoflow.files import file_hash, replacing
+from oncoflow.notices import collect_notices
+from oncoflow.pipeline.hashing import Hasher, content_hash
+from oncoflow.pipeline.workspace import Workspace
+from oncoflow.scoring.batches import score_batch
+from oncoflow.scoring.new_samples import read_new_samples
+from oncoflow.scoring.pipeline import FittedPipeline
+from oncoflow.service.scoring_log import LoggedBatch, log_batch
+from oncoflow.tables.files.streams import require
+from oncoflow.tracking.registry import CHAMPION, Registry
+
+# A class name may hold anything, in quotes. A column that the user has added makes the file theirs.
+_SCORES_HEADER = re.compile(rb'sample,(?:[^"\n]|"[^"]*")*?,status,[^\n]*,model_version,training_run\r?\n')
+_HEADER_BYTES = 100_000
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A version of a study's model, loaded."""
+
+    workspace: Workspace
+    registry: Registry
+    version: int
+    training_run: str
+    model_hash: str
+    study_layers: list[str]
+    pipeline: FittedPipeline
+
+    @classmethod
+    def load(cls, workspace: Workspace, registry: Registry, which: str | int = CHAMPION) -> Self:
+        version = registry.version(which)
+        candidate, training = registry.origin(version)
+        return cls(
+            workspace,
+            registry,
+            version=int(version.version),
+            training_run=training.info.run_id,
+            model_hash=candidate.data.tags["model_hash"],
+            study_layers=training.data.tags["study_layers"].split(),
+            pipeline=registry.pipeline(version),
+        )
+
+    def predict(
+        self,
+        paths: dict[str, Path],
+        *,
+        output: Path,
+        file_sheet: Path | None = None,
+        hash_of: Hasher = file_hash,
+    ) -> LoggedBatch:
+        """Write the scores to `output`, and log them."""
+        for path in paths.values():
+            require(path)
+        _require_replaceable(output)
+        with collect_notices() as notices:
+            layers = read_new_samples(
+                self.pipeline, paths, study_layers=self.study_layers, file_sheet=file_sheet
+            )
+        scored = score_batch(self.pipeline, layers)
+        inputs = {f"{name}.path": str(path) for name, path in paths.items()}
+        inputs |= {f"{name}.hash": content_hash(path, hash_of) for name, path in paths.items()}
+        batch = LoggedBatch(
+            scored.scores, scored.drift, output.name, self.version, self.training_run, inputs, notices
+        )
+        # The file appears only once it is on the record.
+        with replacing(output) as draft:
+            batch.write(draft)
+            log_batch(self.workspace, self.registry, batch)
+        return batch
+
+
+def _require_replaceable(output: Path) -> None:
+    """Only earlier scores may be written over, or an empty file such as `mktemp` makes."""
+    if not output.exists() and not output.is_symlink():
+        return
+    if output.is_file():
+        with output.open("rb") as file:
+            start = file.read(_HEADER_BYTES)
+        if not start or _SCORES_HEADER.match(start):
+            return
+    raise InputError(
+        f"The output would overwrite {output}, which is not a file of scores as oncoflow writes them. "
+        "Choose another name."
+    )

@@ -1,0 +1,1 @@
+"""Folds, metrics, intervals and tests, for any kind of outcome."""

@@ -1,0 +1,1 @@
+"""Tables that are read as numbers: their orientation, their formats, and what in them is a measurement."""

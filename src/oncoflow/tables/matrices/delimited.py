@@ -1,0 +1,59 @@
+"""Reading the rows of a text table into a grid of numbers."""
+
+import numpy as np
+
+from oncoflow.errors import InputError
+from oncoflow.notices import notify
+from oncoflow.tables.files import limits, spelling
+from oncoflow.tables.files.head import TableHead
+from oncoflow.tables.files.rows import Rows, row_blocks, uneven_row
+from oncoflow.tables.files.source import MWTAB
+from oncoflow.tables.matrices.grid import CENSORED, Cells, Grid, interpret
+
+
+def read_grid(head: TableHead, verbatim: list[int], dtype: type) -> Grid:
+    """All rows under the header. A row of another length is refused, unless it is a note."""
+    source, width = head.source, len(head.header)
+    is_verbatim = np.isin(np.arange(width), verbatim)
+    values: np.ndarray = np.empty((0, width), dtype)
+    cells, lines, notes = [], [], []
+    for block in row_blocks(head):
+        is_note = _notes(block, head)
+        notes += block.lines[is_note].tolist()
+        lines += block.lines[~is_note].tolist()
+        texts = block.cells.filter(np.repeat(~is_note, width)) if is_note.any() else block.cells
+        limits.check_shape(source.where, len(lines), width)
+        kinds, numbers = interpret(texts, head.style)
+        kept = np.flatnonzero((kinds.reshape(-1, width) >= CENSORED) | is_verbatim)
+        start = len(values)
+        cells.append(Cells(start + kept // width, kept % width, kinds[kept], texts.take(kept)))
+        # Growing in place keeps a large matrix from being held twice.
+        values.resize((len(lines), width), refcheck=False)
+        with np.errstate(over="ignore"):
+            values[start:] = numbers.reshape(-1, width)
+    if not lines:
+        advice = " Sequencing series keep their values in supplementary files." if head.wrapper else ""
+        raise InputError(f"{source.where} has a header but no rows.{advice}")
+    if notes:
+        notify(f"{source.path.name}: skipped {len(notes)} line(s) of notes, from line {notes[0]}.")
+    return Grid(
+        where=source.where,
+        header=head.header,
+        values=values,
+        cells=Cells.joined(cells),
+        verbatim=verbatim,
+        place=lambda row: source.place(lines[row]),
+        style=head.style,
+    )
+
+
+def _notes(block: Rows, head: TableHead) -> np.ndarray:
+    """Which rows are notes: lines of a few words, without numbers, between or below the rows."""
+    width, is_note = len(head.header), np.zeros(len(block.lines), bool)
+    for row in np.flatnonzero((block.counts < width) | block.is_lone):
+        first, *others = block.cells.slice(row * width, min(block.counts[row], width)).to_pylist()
+        is_note[row] = spelling.is_note(first) and not any(map(spelling.looks_numeric, others))
+        # The Workbench leaves off the empty cells at the end of a row.
+        if block.counts[row] < width and not is_note[row] and head.wrapper != MWTAB:
+            raise uneven_row(head.source.place(block.lines[row]), block.counts[row], width)
+    return is_note

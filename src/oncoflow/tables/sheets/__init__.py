@@ -1,0 +1,1 @@
+"""Tables that are read as text: sample sheets, their ids, and annotations."""
