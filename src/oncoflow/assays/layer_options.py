@@ -26,6 +26,8 @@ class LayerOptions(FileOptions):
     feature_keys: ClassVar[frozenset[str]] = frozenset()
     # Keys of the files without which new samples cannot be read. A registered model carries their content.
     reading_files: ClassVar[frozenset[str]] = frozenset()
+    # Whether the layer's columns are features even where the sheet uses them, as a covariate or the batch.
+    as_it_stands: ClassVar[bool] = False
 
     def views(self) -> tuple[str, ...]:
         """The views that a feature set may name, as LAYER.VIEW."""

@@ -17,6 +17,7 @@ from oncoflow.ingest.layer_columns import layer_columns
 from oncoflow.ingest.patients import could_be_ids, patients_of
 from oncoflow.ingest.recodings import without_features, without_recodings
 from oncoflow.ingest.sheet import Sheet, folded, read_samples
+from oncoflow.ingest.target_copies import without_target_copies
 from oncoflow.ingest.technical import technical_columns
 from oncoflow.notices import collect_notices, notify
 from oncoflow.outcome import outcome_named
@@ -36,7 +37,8 @@ def read_cohort(samples: Samples, layers: dict[str, LayerOptions]) -> Cohort:
         left_out = dict(sheet.left_out)
         joined, file_ids = {}, {}
         for name in sorted(layers):
-            joined[name], file_ids[name] = _read_layer(name, layers[name], sheet, left_out)
+            options = _ignoring(layers[name].within(Path()), sheet, samples)
+            joined[name], file_ids[name] = _read_layer(name, options, sheet, left_out)
         measured = sheet.samples.index.isin([id_ for ids in file_ids.values() for id_ in ids.index])
         left_out |= dict.fromkeys(sheet.samples.index[~measured], "no data in any layer")
         kept = sheet.samples[measured]
@@ -49,7 +51,9 @@ def read_cohort(samples: Samples, layers: dict[str, LayerOptions]) -> Cohort:
         order = outcome_named(samples.outcome).label_order(kept["label"], samples)
         labels = kept["label"].astype(pd.CategoricalDtype(order))
         for name, layer in joined.items():
-            layer = _without_patient_numbers(name, layer, samples)
+            if not layers[name].as_it_stands:
+                layer = _without_patient_numbers(name, layer, samples)
+            layer = without_target_copies(name, layer, sheet.targets)
             joined[name] = without_recodings(name, layer, kept["written"], patients)
         facts = [column for column in columns if not _is_gene(str(column.name), joined)]
         technical = technical_columns(facts, file_ids, kept["label"], samples)
@@ -91,11 +95,17 @@ def _without_patient_numbers(name: str, layer: Layer, settings: Samples) -> Laye
     return without_features(name, layer, pd.Index(numbers))
 
 
+def _ignoring(options: LayerOptions, sheet: Sheet, settings: Samples) -> LayerOptions:
+    """The layer's options, with the columns that the sheet uses added to `ignore`."""
+    facts = {folded(name) for name in (*settings.covariates, settings.batch) if name and options.as_it_stands}
+    used = [column for column in sheet.columns if folded(column) not in facts]
+    return options.model_copy(update={"ignore": (*options.ignore, *used)})
+
+
 def _read_layer(
     name: str, options: LayerOptions, sheet: Sheet, left_out: dict[str, str]
 ) -> tuple[Layer, pd.Series]:
     """The layer under the sheet's ids, and the file's own id for each of its samples."""
-    options = options.within(Path()).model_copy(update={"ignore": (*options.ignore, *sheet.columns)})
     known = [*sheet.samples.index, *sheet.left_out]
     layer = assay_of(options.kind).read(options, known)
     ids, cells = layer.values.index, layer.values.to_numpy()
