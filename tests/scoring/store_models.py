@@ -29,9 +29,7 @@ def main(root):
         | {"models": list(MODELS), "model_options": small, "feature_sets": {kind: [kind] for kind in KINDS}},
     )
     FOLDER.mkdir(parents=True, exist_ok=True)
-    layers = [
-        read_layer(layer["path"], kind=kind).add_prefix(f"{kind}:") for kind, layer in study["layers"].items()
-    ]
+    layers = [read_layer(**layer).add_prefix(f"{kind}:") for kind, layer in study["layers"].items()]
     samples = pd.concat(layers, axis=1).head(4).rename_axis("sample")
     if (FOLDER / "samples.csv").exists():
         samples = pd.read_csv(FOLDER / "samples.csv", index_col="sample").combine_first(samples)

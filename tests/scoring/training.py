@@ -39,6 +39,16 @@ def every_layer_study(folder, samples=40):
     for kind, table in tables.items():
         table.to_csv(folder / f"{kind}.csv")
         study["layers"][kind] = {"kind": kind, "path": str(folder / f"{kind}.csv")}
+    clinic = {
+        "age": (40 * effects(1)[:, 0] + rng.normal(0, 15, samples)).round(),
+        "smoking": rng.choice(["never", "former", "current"], samples),
+    }
+    pd.DataFrame(clinic, ids).to_csv(folder / "clinical.csv")
+    study["layers"]["clinical"] = {
+        "kind": "clinical",
+        "path": str(folder / "clinical.csv"),
+        "columns": [*clinic],
+    }
     positions = np.arange(80) * 100 + np.arange(80) // 4 * 5000
     pd.DataFrame({"probe": probes, "chr": "chr1", "pos": positions + 1}).to_csv(
         folder / "probes.csv", index=False

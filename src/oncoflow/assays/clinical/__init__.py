@@ -1,0 +1,1 @@
+"""Named columns of a sample sheet: age, stage, smoking."""
