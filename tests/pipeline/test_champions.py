@@ -28,7 +28,10 @@ def deliver(root, table, *, stages=STAGES, **settings):
     study = write_files(root / "data", table.replace({"normal": LONG_NAME}), **settings)
     Site(root).configure({"one": study})
     workspace = Workspace.at(root)
-    shutil.rmtree(workspace.stages("one") / "cohort", ignore_errors=True)
+    # As DVC empties a stage's outputs before it runs.
+    for stage, output in [("ingest", "cohort"), ("evaluate", "results")]:
+        if stage in stages:
+            shutil.rmtree(workspace.stages("one") / output, ignore_errors=True)
     with chdir(root):
         for stage in stages:
             run_stage(stage, workspace, "one", in_this_process)

@@ -11,7 +11,9 @@ import pytest
 from ruamel.yaml import YAML
 
 from oncoflow import InputError
+from oncoflow.files import file_hash
 from oncoflow.pipeline.dvc_file import SHIPPED, refresh_stages
+from oncoflow.pipeline.dvc_internals import cached_file
 from oncoflow.pipeline.publishing import publish
 from oncoflow.pipeline.workspace import Workspace
 from tests.cohorts import write_study
@@ -166,3 +168,10 @@ def test_an_older_mlflow_schema_is_migrated_with_a_backup_and_a_newer_refused(tm
 
     execute("UPDATE alembic_version SET version_num = 'of the future'")
     assert "written by a newer MLflow" in site.call("compare", fails=True)
+
+
+def test_what_both_dvc_and_mlflow_keep_lies_on_disk_once(site):
+    site.configure({"one": write_study(site.root / "data")})
+    site.call("run")
+    (report,) = (site.root / "mlruns/artifacts").rglob("report.html")
+    assert report.samefile(cached_file(site.root, file_hash(site.root / "results/one/report.html")))

@@ -112,3 +112,8 @@ def _launch(stage: Any, dry: bool = False, run_env: dict[str, str] | None = None
         launcher(str(stage.cmd), in_shell)
     finally:
         _turn.acquire()
+
+
+def cached_file(root: Path, md5: str) -> Path:
+    """Where the workspace's own cache has this content, if it does."""
+    return root / ".dvc" / "cache" / "files" / "md5" / md5[:2] / md5[2:]

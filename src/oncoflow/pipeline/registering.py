@@ -1,6 +1,7 @@
 """The register stage. It may run any number of times: equal results give one run and one version."""
 
 import json
+import time
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +14,7 @@ from oncoflow.files import fingerprint, write_json
 from oncoflow.pipeline.changes import flat_settings, what_changed
 from oncoflow.pipeline.plan import pipeline_file
 from oncoflow.pipeline.run_record import RunRecord
+from oncoflow.pipeline.sharing import share_with_dvc
 from oncoflow.pipeline.workspace import Workspace
 from oncoflow.tracking import runs
 from oncoflow.tracking.history import History
@@ -84,7 +86,9 @@ def _log(workspace: Workspace, store: Store, name: str, recipe: dict[str, Any]) 
                 for row in record.candidates
             ],
         )
-        return runs.log_study(store, study, workspace_id=workspace.id)
+        started, parent = time.time(), runs.log_study(store, study, workspace_id=workspace.id)
+    share_with_dvc(workspace.root, store.artifacts / name, since=started - 1)
+    return parent
 
 
 def _last_recipe(store: Store, name: str) -> dict[str, Any] | None:

@@ -91,13 +91,13 @@ def grow_classifiers(
 
 
 def packed(trees: Sequence[Tree]) -> dict[str, np.ndarray]:
-    """The stored form of some trees."""
-    sizes = [len(tree.links) for tree in trees]
+    """The stored form of some trees. Only leaves keep their outputs, and the zeros compress well."""
+    sizes, links = [len(tree.links) for tree in trees], np.concatenate([tree.links for tree in trees])
     return {
         "roots": np.cumsum([0, *sizes[:-1]]),
-        "links": np.concatenate([tree.links for tree in trees]),
+        "links": links,
         "thresholds": np.concatenate([tree.thresholds for tree in trees]),
-        "outputs": np.concatenate([tree.outputs for tree in trees]),
+        "outputs": np.concatenate([tree.outputs for tree in trees]) * (links[:, :1] == kernel.LEAF),
     }
 
 
