@@ -16,6 +16,7 @@ class Replay(BaseHTTPRequestHandler):
         path, service = unquote(url.path), self.server
         service.requests.append((path, asked))
         fault = service.faults[path].pop(0) if service.faults[path] else None
+        fault = (asked and service.range_status) or fault
         reply = service.replies.get(path)
         body = reply(dict(parse_qsl(url.query))) if callable(reply) else reply
         status = 200
@@ -41,6 +42,7 @@ def service(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Replay) as server:
         server.replies, server.faults, server.requests = {}, defaultdict(list), []
+        server.range_status = None
         server.url = f"http://127.0.0.1:{server.server_port}"
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))
         thread.start()

@@ -5,6 +5,7 @@ import hashlib
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -12,7 +13,8 @@ from oncoflow.cli.fetch import app
 from oncoflow.config.study import Params
 from oncoflow.errors import InputError
 from oncoflow.ingest.join import read_cohort
-from oncoflow.sources import fetch_gdc, fetch_metabolights, fetch_workbench, gdc
+from oncoflow.notices import collect_notices
+from oncoflow.sources import fetch_gdc, fetch_metabolights, fetch_workbench, gdc, study_entry
 from oncoflow.tables.files.yaml_file import read_yaml
 
 MANIFEST = "/zhou-lab/InfiniumAnnotationV1/raw/main/Anno/HM450/HM450.hg38.manifest.gencode.v36.tsv.gz"
@@ -40,7 +42,12 @@ def cohort_of(name):
 
 
 @pytest.fixture
-def hits(service, monkeypatch):
+def tiny_classes(monkeypatch):
+    monkeypatch.setattr(study_entry, "FEWEST_PATIENTS", 1)
+
+
+@pytest.fixture
+def hits(service, monkeypatch, tiny_classes):
     """A GDC of seven aliquots, each with three assays; a file's values are its aliquot's position."""
     monkeypatch.setattr(gdc, "PAGE_SIZE", 2)
     listed = []
@@ -134,6 +141,93 @@ def test_passing_faults_are_retried(faults, service, hits, workspace):
     assert ranges[1] == (f"bytes={len(service.replies['/data/G4']) // 2}-" if faults[0] == "cut" else None)
 
 
+@pytest.mark.parametrize("status", [400, 403, 416, 500, 501, 503])
+def test_a_server_that_refuses_every_range_sends_the_whole_file(status, service, hits, workspace):
+    service.faults["/data/G4"], service.range_status = ["cut"], status
+    kirc(service)
+    assert Path("data/gdc/kirc/expression/G4/G4.txt").read_bytes() == service.replies["/data/G4"]
+
+
+def sample_of(hit):
+    return hit["cases"][0]["samples"][0]
+
+
+def sheet_of(service):
+    kirc(service)
+    return pd.read_csv("data/gdc/kirc/samples.csv", dtype=str, keep_default_na=False, index_col="sample")
+
+
+def test_without_sample_type_a_blood_normal_does_not_oust_an_ffpe_tumour(service, hits, workspace):
+    for hit in hits:
+        is_normal = "Normal" in sample_of(hit).pop("sample_type")
+        sample_of(hit).update(tissue_type="Tumor", specimen_type="Solid Tissue", tumor_descriptor="Primary")
+        if is_normal:
+            sample_of(hit).update(
+                tissue_type="Normal", specimen_type="Buffy Coat", tumor_descriptor="Not Applicable"
+            )
+    del hits[:2]
+    assert sheet_of(service)["sample_type"].to_dict() == {
+        "TCGA-AA-0001-01B": "Primary Tumor",
+        "TCGA-AA-0001-11A": "Buffy Coat Normal",
+        "TCGA-AA-0002-01A": "Primary Tumor",
+    }
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"sample_type": "Primary Xenograft Tissue"},
+        {"sample_type": "Next Generation Cancer Model"},
+        {"specimen_type": "3D Organoid"},
+        {"specimen_type": "2D Modified Conditionally Reprogrammed Cells"},
+        {"tumor_descriptor": "Xenograft"},
+    ],
+)
+def test_models_of_a_tumour_are_no_tumours(model, service, hits, workspace):
+    sample_of(hits[4]).update(model, tissue_type="Tumor")
+    assert list(sheet_of(service).index) == ["TCGA-AA-0001-01A", "TCGA-AA-0001-11A"]
+
+
+def test_the_gdcs_annotations_are_heeded(service, hits, workspace):
+    unusable = {"category": "Item flagged DNU", "status": "Approved", "entity_submitter_id": ALIQUOTS[1][1]}
+    treated = {"category": "Neoadjuvant therapy", "entity_submitter_id": "TCGA-AA-0001"}
+    for hit in hits[:4]:
+        hit["cases"][0]["annotations"] = [unusable, treated]
+    sample_of(hits[3])["annotations"] = [{"category": "Tumor type incorrect", "status": "Rescinded"}]
+    sample_of(hits[4])["annotations"] = [{"category": "Tumor class but appears normal"}]
+    with collect_notices() as notices:
+        sheet = sheet_of(service)
+    assert sheet["prior_therapy"].to_dict() == {"TCGA-AA-0001-01A": "yes", "TCGA-AA-0001-11A": "yes"}
+    # The other aliquot of the sample takes the place of the flagged one.
+    assert cohort_of("kirc").layers["expression"].values["ENSG00000000001"].tolist() == [1, 4]
+    assert any("'TCGA-AA-0002-01A'" in notice and "appears normal" in notice for notice in notices)
+
+
+def test_follow_up_is_the_latest_contact_wherever_the_gdc_keeps_it(service, hits, workspace):
+    hits[1]["cases"][0] |= {
+        "demographic": {"vital_status": "Alive", "days_to_death": None},
+        "diagnoses": [{"days_to_last_follow_up": None}, {"days_to_last_follow_up": 700.0}],
+        "follow_ups": [{"days_to_follow_up": 1204}, {"days_to_follow_up": 30}, {}],
+    }
+    hits[3]["cases"][0] |= {
+        "demographic": {"vital_status": "Not Reported"},
+        "follow_ups": [{"days_to_follow_up": -7}],
+    }
+    hits[4]["cases"][0] |= {
+        "demographic": {"vital_status": "Dead", "days_to_death": 0},
+        "diagnoses": [{"days_to_last_follow_up": 0.0}],
+    }
+    follow_up = sheet_of(service)[["vital_status", "days_to_death", "days_to_last_follow_up"]]
+    assert follow_up.to_numpy().tolist() == [["Alive", "", "1204"], ["", "", ""], ["Dead", "0", "0"]]
+
+
+def test_too_few_patients_are_refused_before_the_download(service, hits, workspace, monkeypatch):
+    monkeypatch.setattr(study_entry, "FEWEST_PATIENTS", 2)
+    with pytest.raises(InputError, match=r"'normal' \(1\), 'tumour' \(2\). No study was added"):
+        kirc(service)
+    assert {path for path, _ in service.requests} == {"/files"}
+
+
 def test_a_failed_fetch_adds_no_study_and_resumes(service, hits, workspace):
     service.faults["/data/G4"] = ["corrupt"] * 3
     with pytest.raises(InputError, match="failed 3 times: the md5 checksum is wrong"):
@@ -184,7 +278,7 @@ def serve_metabolights(service, files):
     service.replies[f"{STUDY}/HASHES/metadata_sha256.json"] = json.dumps(sums).encode()
 
 
-def test_a_metabolights_study(service, workspace):
+def test_a_metabolights_study(service, workspace, tiny_classes):
     rows = "".join(f"m{at}\ts{at}\t{'MF'[at // 2]}\t{['control', 'cancer'][at % 2]}\n" for at in range(4))
     header = b"metabolite_identification\tsmallmolecule_abundance_std_error_sub\ts0\ts1\ts2\ts3\n"
     files = {
@@ -206,6 +300,29 @@ def test_a_metabolights_study(service, workspace):
     assert by_sex.classes == {"F": 2, "M": 2}
 
 
+def test_only_classes_and_tables_that_can_be_run_enter_the_study(service, workspace):
+    def table(names):
+        values = "\t".join(str(at + 1) for at in range(len(names)))
+        header = "\t".join(["metabolite_identification", "smallmolecule_abundance_std_error_sub", *names])
+        return f"{header}\nurea\t\t{values}\n".encode()
+
+    groups = {f"s{at}": group for at, group in enumerate(["cancer", "control"] * 4 + ["QC"])}
+    rows = "".join(f"{sample}\t{group}\n" for sample, group in groups.items())
+    files = {
+        "i_Investigation.txt": b"STUDY\n",
+        "s_study.txt": f"Sample Name\tFactor Value[Group]\n{rows}".encode(),
+        "m_1.tsv": table(["spot_a", "spot_b"]),
+    }
+    serve_metabolights(service, files)
+    with pytest.raises(InputError, match="no table of values that can be read"):
+        fetch_metabolights("MTBLS7", base_url=service.url)
+    assert read_yaml("params.yaml") == {"studies": None}
+    serve_metabolights(service, files | {"m_2.tsv": table(list(groups)), "m_3.tsv": table(["s0", "s1"])})
+    fetched = fetch_metabolights("MTBLS7", base_url=service.url)
+    assert list(fetched.study["layers"]) == ["metabolites_2"]
+    assert cohort_of("mtbls7").design.labels.value_counts().to_dict() == {"cancer": 4, "control": 4}
+
+
 def mwtab(values):
     factors = "".join(
         f"SUBJECT_SAMPLE_FACTORS\t-\ts{at}\tDiet:{['fat', 'lean'][at % 2]}\t\n" for at in range(4)
@@ -214,7 +331,7 @@ def mwtab(values):
     return f"#METABOLOMICS WORKBENCH\n{factors}{table}#END\n".encode()
 
 
-def test_a_workbench_study(service, workspace):
+def test_a_workbench_study(service, workspace, tiny_classes):
     analyses = "/rest/study/study_id/ST000007/analysis"
     service.replies[analyses] = b"[]"
     with pytest.raises(InputError, match="no public analysis for ST000007"):

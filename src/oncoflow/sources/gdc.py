@@ -1,7 +1,6 @@
 """Open-access cohorts from the NCI's Genomic Data Commons, through its `files` and `data` endpoints."""
 
 import json
-import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,8 @@ import pandas as pd
 
 from oncoflow.errors import InputError, some, suggestion
 from oncoflow.notices import collect_notices, notify
-from oncoflow.sources.study_entry import Fetched, cohort_folder, enter_study, positive_class
+from oncoflow.sources.gdc_records import FIELDS, described
+from oncoflow.sources.study_entry import Fetched, class_settings, cohort_folder, enter_study
 from oncoflow.sources.transfer import Connection, Progress, Remote, connect, safe_name
 from oncoflow.tables.files.writing import write_csv
 from oncoflow.tables.sheets.sample_ids import match_samples, tcga_patient
@@ -35,11 +35,7 @@ _PLATFORMS = {
 _MANIFESTS = "https://github.com/zhou-lab/InfiniumAnnotationV1/raw/main/Anno/"
 _MIRBASE = "https://www.mirbase.org/download_version_genome_files/21/hsa.gff3"
 _GZIP_MAGIC = b"\x1f\x8b\x08"
-_FIELDS = (
-    *("file_id", "file_name", "file_size", "md5sum", "cases.submitter_id", "cases.project.project_id"),
-    *("cases.samples.submitter_id", "cases.samples.sample_type", "cases.samples.tissue_type"),
-    *("cases.samples.preservation_method", "cases.samples.portions.analytes.aliquots.submitter_id"),
-)
+_FOLLOW_UP = ("vital_status", "days_to_death", "days_to_last_follow_up")
 _LABELS = ("tissue", "project", "class", "project_tissue", "sample_type")
 
 
@@ -73,7 +69,9 @@ def fetch_gdc(
         sheet = _sample_sheet(pd.concat(listings.values()))
         labels = sheet[label or ("tissue" if len(projects) == 1 else "class")]
         # Settled now, so that nobody waits for the download to learn of a missing option.
-        positive = positive_class(labels, positive)
+        measured = {assay: sheet["sample"].isin(files["sample"]) for assay, files in listings.items()}
+        outcome, labels, kept = class_settings(labels, sheet["patient"], measured, positive)
+        listings = {assay: listings[assay] for assay in kept}
         layers = {}
         for assay in listings:
             annotation = _annotation(connection, assay, platform, folder)
@@ -102,7 +100,7 @@ def fetch_gdc(
     write_csv(sheet, folder / "samples.csv")
     batch = "plate" if sheet["plate"].notna().all() else None
     samples = {"path": folder / "samples.csv", "id": "sample", "patient": "patient", "batch": batch}
-    return enter_study(workspace, name, labels, samples=samples, layers=layers, positive=positive)
+    return enter_study(workspace, name, labels, samples=samples | outcome, layers=layers)
 
 
 def _require_known(given: Sequence[str], known: Collection[str], what: str) -> None:
@@ -121,7 +119,7 @@ def _listing(connection: Connection, projects: list[str], assay: str, platform: 
         {"op": "in", "content": {"field": field, "value": values}} for field, values in conditions.items()
     ]
     try:
-        rows = [_described(hit) for hit in _hits(connection, {"op": "and", "content": filters})]
+        rows = [described(hit) for hit in _hits(connection, {"op": "and", "content": filters})]
     except (KeyError, IndexError, TypeError, AttributeError) as error:
         raise InputError(
             f"The GDC's list of files is not as its documentation has it ({error!r}). Try later."
@@ -132,11 +130,11 @@ def _listing(connection: Connection, projects: list[str], assay: str, platform: 
             f"The GDC has no open {assay} files for {some(absent)}. Check the project's id, as in "
             f"TCGA-KIRC{advice}."
         )
-    return _one_per_sample(pd.DataFrame(rows), assay)
+    return _one_per_sample(_fit_for_a_cohort(pd.DataFrame(rows), assay), assay)
 
 
 def _hits(connection: Connection, filters: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    query = {"filters": json.dumps(filters), "fields": ",".join(_FIELDS), "format": "JSON", "size": PAGE_SIZE}
+    query = {"filters": json.dumps(filters), "fields": ",".join(FIELDS), "format": "JSON", "size": PAGE_SIZE}
     seen: set[str] = set()
     while True:
         page = connection.json(f"{API}/files", **query, **{"from": len(seen), "sort": "file_id:asc"})["data"]
@@ -152,44 +150,21 @@ def _hits(connection: Connection, filters: dict[str, Any]) -> Iterator[dict[str,
             return
 
 
-def _described(hit: dict[str, Any]) -> dict[str, Any]:
-    case = hit["cases"][0]
-    # Some programmes pool several samples of one tissue into one file.
-    samples = sorted(case["samples"], key=lambda sample: sample["submitter_id"])
-    aliquots = [
-        aliquot["submitter_id"]
-        for portion in samples[0].get("portions", [])
-        for analyte in portion.get("analytes", [])
-        for aliquot in analyte.get("aliquots", [])
-    ]
-    sample_type = samples[0].get("sample_type") or ""
-    tissue = {"tumor": "tumour", "normal": "normal"}.get((samples[0].get("tissue_type") or "").lower())
-    if tissue is None and "normal" in sample_type.lower():
-        tissue = "normal"
-    elif tissue is None and re.search("(?i)tumor|metasta|primary|cancer", sample_type):
-        tissue = "tumour"
-    return {
-        **{key: hit[key] for key in ("file_id", "file_name", "file_size", "md5sum")},
-        "sample": "+".join(sample["submitter_id"] for sample in samples),
-        "aliquot": max(aliquots, default=""),
-        "patient": case["submitter_id"],
-        "project": case["project"]["project_id"],
-        "sample_type": sample_type,
-        "tissue": None if re.search("(?i)control|cell line", sample_type) else tissue,
-        "is_ffpe": samples[0].get("preservation_method") == "FFPE",
-    }
+def _fit_for_a_cohort(files: pd.DataFrame, assay: str) -> pd.DataFrame:
+    fit = files[files["unfit"] == ""]
+    # Only tumours were ever embedded in paraffin, so its artefacts would pass for markers.
+    has_frozen = ~fit.groupby(["patient", "tissue", "sample_type"])["is_ffpe"].transform("all").astype(bool)
+    copies = files.index.isin(fit.index[fit["is_ffpe"] & has_frozen])
+    reasons = files["unfit"].mask(copies, "being FFPE copies of frozen samples")
+    for reason, samples in files["sample"][reasons != ""].groupby(reasons):
+        notify(f"{assay}: left out {len(samples)} file(s), of {some(samples.unique())}, for {reason}.")
+    if (reasons != "").all():
+        raise InputError(f"All {assay} files were left out, for {' or '.join(reasons.unique())}.")
+    return files[reasons == ""]
 
 
 def _one_per_sample(files: pd.DataFrame, assay: str) -> pd.DataFrame:
-    # Only tumours were ever embedded in paraffin, so its artefacts would pass for markers.
-    has_frozen = ~files.groupby(["patient", "sample_type"])["is_ffpe"].transform("all")
-    unwanted = files["tissue"].isna() | (files["is_ffpe"] & has_frozen)
-    if unwanted.any():
-        notify(
-            f"{assay}: left out controls, and FFPE copies of frozen samples: "
-            f"{some(files['sample'][unwanted])}."
-        )
-    files = files[~unwanted].sort_values(["sample", "file_name"])
+    files = files.sort_values(["sample", "file_name"])
     repeated = files[files["sample"].duplicated(keep=False)]
     with collect_notices():
         preferred = files["aliquot"].isin(match_samples(repeated["aliquot"], repeated["sample"]))
@@ -212,10 +187,18 @@ def _sample_sheet(files: pd.DataFrame) -> pd.DataFrame:
     fields: list[list[str]] = [
         aliquot.split("-") if tcga_patient(aliquot) else [] for aliquot in files["aliquot"]
     ]
-    return files[["sample", "patient", "project", "sample_type", "tissue"]].assign(
+    if len(treated := files["patient"][files["prior_therapy"] == "yes"].unique()):
+        notify(
+            f"The GDC notes an earlier therapy for {len(treated)} patient(s), {some(treated)}. They are "
+            "kept; `where: {prior_therapy: 'no'}` under `samples` leaves them out."
+        )
+    sheet = files[["sample", "patient", "project", "sample_type", "tissue"]].assign(
         **{"class": study.where(files["tissue"] == "tumour", "normal")},
         project_tissue=study + "_" + files["tissue"],
         plate=[parts[5] if len(parts) > 5 else None for parts in fields],
+    )
+    return sheet.join(
+        files[["specimen_type", "tumor_descriptor", "prior_therapy", "annotations", *_FOLLOW_UP]]
     )
 
 

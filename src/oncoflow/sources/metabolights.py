@@ -7,8 +7,8 @@ from urllib.parse import quote, unquote
 
 from oncoflow.errors import InputError
 from oncoflow.notices import notify
-from oncoflow.sources.metabolomics import label_column, layers_of, patient_column
-from oncoflow.sources.study_entry import Fetched, cohort_folder, enter_study
+from oncoflow.sources.metabolomics import enter_tables, label_column, patient_column
+from oncoflow.sources.study_entry import Fetched, cohort_folder
 from oncoflow.sources.transfer import Connection, NotFound, Progress, Remote, connect, safe_name
 from oncoflow.tables.sheets import isatab
 from oncoflow.tables.sheets.sheet import read_sheet
@@ -50,14 +50,14 @@ def fetch_metabolights(
     material = " ".join(
         sheet.get("Characteristics[Organism part]", sheet["Sample Name"][:0]).dropna().unique()
     )
-    return enter_study(
-        workspace,
-        name,
-        sheet[label_column(sheet, factors, label)],
-        samples={"path": path, "id": "Sample Name", "patient": patient_column(sheet, "Source Name")},
-        layers=layers_of(named, sheet["Sample Name"].dropna().tolist(), material),
-        positive=positive,
-    )
+    samples = {
+        "path": path,
+        "id": "Sample Name",
+        "patient": patient_column(sheet, "Source Name"),
+        "label": label_column(sheet, factors, label),
+        "positive": positive,
+    }
+    return enter_tables(workspace, name, sheet, samples=samples, files=named, material=material)
 
 
 def _files(connection: Connection, accession: str, folder: Path) -> list[Remote]:

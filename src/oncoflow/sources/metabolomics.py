@@ -10,7 +10,7 @@ import pandas as pd
 from oncoflow.assays.layer_options import FileOptions
 from oncoflow.errors import InputError, some, suggestion
 from oncoflow.notices import collect_notices, notify
-from oncoflow.sources.study_entry import is_control
+from oncoflow.sources.study_entry import Fetched, class_settings, enter_study, is_control
 from oncoflow.tables.files.vocabulary import is_chemical_shift
 from oncoflow.tables.matrices.matrix_files import read_matrix
 
@@ -44,22 +44,50 @@ def patient_column(sheet: pd.DataFrame, column: str) -> str | None:
     return column if subjects.nunique() >= _FEWEST_SUBJECTS and subjects.duplicated().any() else None
 
 
-def layers_of(files: dict[str, Path], samples: list[str], material: str) -> dict[str, dict[str, Any]]:
-    """A layer for each file that has values. `material` is the study's words for what was sampled."""
-    layers, faults = {}, []
+def enter_tables(
+    workspace: Path,
+    name: str,
+    sheet: pd.DataFrame,
+    *,
+    samples: dict[str, Any],
+    files: dict[str, Path],
+    material: str,
+) -> Fetched:
+    """Add a study of the files that have values. `material` is the study's words for what was sampled."""
+    columns = list(dict.fromkeys(filter(None, [samples["id"], samples["label"], samples["patient"]])))
+    sheet = sheet[columns].dropna(subset=samples["id"]).drop_duplicates()
+    ids = sheet[samples["id"]]
+    if ids.duplicated().any():
+        raise InputError(
+            f"{samples['path']} gives {some(ids[ids.duplicated()].unique())} several labels or subjects. "
+            "No study was added. Give another --label."
+        )
+    tables = _tables(files, ids.tolist())
+    measured = {layer: ids.isin(values.index) for layer, values in tables.items()}
+    patients = sheet[samples["patient"] or samples["id"]].where(pd.notna, ids)
+    outcome, labels, kept = class_settings(sheet[samples["label"]], patients, measured, samples["positive"])
+    layers = {layer: _layer(files[layer], tables[layer], material) for layer in kept}
+    return enter_study(workspace, name, labels, samples=samples | outcome, layers=layers)
+
+
+def _tables(files: dict[str, Path], samples: list[str]) -> dict[str, pd.DataFrame]:
+    tables, faults = {}, []
     for name, path in files.items():
         try:
             with collect_notices():
-                values = read_matrix(FileOptions(path=path), samples)
+                values = read_matrix(FileOptions(path=path), samples).dropna(how="all")
         except InputError as error:
             faults.append(str(error))
+            continue
+        if values.index.isin(samples).any():
+            tables[name] = values
         else:
-            layers[name] = _layer(path, values, material)
-    if not layers:
+            faults.append(f"{path} has none of the study's samples, but {some(values.index)}.")
+    if not tables:
         raise InputError(f"The study has no table of values that can be read. {' '.join(faults[:2])}")
     for fault in faults:
         notify(f"Left out of the study: {fault}")
-    return layers
+    return tables
 
 
 def _layer(path: Path, values: pd.DataFrame, material: str) -> dict[str, Any]:

@@ -115,9 +115,15 @@ class Connection:
         # Without a checksum, nothing would show that the two parts are of different versions.
         have = partial.stat().st_size if file.checksum and partial.exists() else 0
         if not have or _fault(file, partial):
-            with self._request(file.url, {}, {"Range": f"bytes={have}-"} if have else {}) as reply:
-                if reply.status_code != httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
+            try:
+                with self._request(file.url, {}, {"Range": f"bytes={have}-"} if have else {}) as reply:
                     self._save(reply, partial, most=file.size or limits.FILE_BYTES)
+            except (InputError, _Passing, httpx.RequestError) as error:
+                if not have or partial.stat().st_size != have:
+                    raise
+                # Servers and proxies refuse a range in many ways, so the next attempt asks for all.
+                partial.unlink()
+                raise _Passing(str(error), getattr(error, "pause", 0)) from None
             if fault := _fault(file, partial):
                 partial.unlink()
                 raise _Passing(fault)
@@ -156,8 +162,7 @@ class Connection:
                 raise _Passing(
                     f"it answered {status}", min(int(pause), _LONGEST_PAUSE) if pause.isdecimal() else 0
                 )
-            out_of_range = headers and reply.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE
-            if reply.is_error and not out_of_range:
+            if reply.is_error:
                 said = " ".join(next(reply.iter_text(), "")[:200].split())
                 refusal = NotFound if reply.status_code == httpx.codes.NOT_FOUND else InputError
                 raise refusal(

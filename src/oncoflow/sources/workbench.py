@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from oncoflow.errors import InputError
-from oncoflow.sources.metabolomics import label_column, layers_of, patient_column
-from oncoflow.sources.study_entry import Fetched, cohort_folder, enter_study
+from oncoflow.sources.metabolomics import enter_tables, label_column, patient_column
+from oncoflow.sources.study_entry import Fetched, cohort_folder
 from oncoflow.sources.transfer import Connection, Progress, Remote, connect
 from oncoflow.tables.files.streams import open_text
 from oncoflow.tables.files.writing import write_csv
@@ -50,14 +50,14 @@ def fetch_workbench(
         material = " ".join(line for line in text if line.startswith("CO:SAMPLE_TYPE"))
     # Read back, since labels such as '+ drug' are written in a form that is safe in a spreadsheet.
     sheet = read_sheet(folder / "samples.csv")
-    return enter_study(
-        workspace,
-        name,
-        sheet[label_column(sheet, factors, label)],
-        samples={"path": folder / "samples.csv", "id": "sample", "patient": patient_column(sheet, "subject")},
-        layers=layers_of(files, sheet["sample"].tolist(), material),
-        positive=positive,
-    )
+    samples = {
+        "path": folder / "samples.csv",
+        "id": "sample",
+        "patient": patient_column(sheet, "subject"),
+        "label": label_column(sheet, factors, label),
+        "positive": positive,
+    }
+    return enter_tables(workspace, name, sheet, samples=samples, files=files, material=material)
 
 
 def _analyses(connection: Connection, study: str) -> list[str]:
