@@ -165,3 +165,15 @@ def test_a_download_as_folder_or_archive(tmp_path):
     (folder / "b.mirbase21.isoforms.quantification.txt").write_text("")
     with pytest.raises(InputError, match=r"b\.mirbase21\.isoforms.* is not in the format"):
         read_layer(tmp_path / "cart", **options)
+
+
+def test_miraligner_without_freq_is_counted_by_its_names(read_text):
+    def total(*reads):
+        rows = "".join(f"{bases}\t{name}\tmiR-1\t0\t0\t0\t0\tmiRNA\n" for bases, name in reads)
+        return seen(read_text(f"seq\tname\tmir\tmism\tadd\tt5\tt3\tDB\n{rows}"))["miR-1|total"]
+
+    # The repeated row is one sequence on two hairpins.
+    assert total(("ACGT", "seq_1_x25"), ("ACGT", "seq_1_x25"), ("ACGA", "seq_2_x3")) == 28
+    assert total(("ACGT", "read1"), ("ACGT", "read2"), ("ACGT", "read2")) == 2
+    with pytest.raises(InputError, match="gives no read counts"):
+        total(("ACGT", "1-500"), ("ACGA", "2-30"))

@@ -1,6 +1,7 @@
 """Spectrometer formats: round trips, sample names, refusals and damage."""
 
 import base64
+import re
 import shutil
 import zlib
 from contextlib import suppress
@@ -180,6 +181,30 @@ def test_a_parameter_file_that_ends_inside_a_value_is_refused(tmp_path, ending):
     (tmp_path / "a/pdata/1/procs").write_text(ending)
     with pytest.raises(InputError, match="procs gives no number"):
         read(tmp_path / "a")
+
+
+def test_nmrml_pairs_of_shift_and_intensity_are_their_own_axis(tmp_path):
+    path = tmp_path / "a.nmrML"
+    write_nmrml(path, np.c_[PPM, TRACE].ravel())
+    text = path.read_text().replace("float64", "complex128").replace(f'"{2 * POINTS}"', f'"{POINTS}"')
+    for content in (text, re.sub("<xAxis[^>]*>", "", text)):
+        path.write_text(content)
+        intensities, *ends = read_nmrml(path)
+        assert (intensities.tolist(), ends) == (TRACE.tolist(), [PPM[0], PPM[-1]])
+
+
+def test_nmrml_without_an_axis_is_read_from_its_fid(tmp_path):
+    path = tmp_path / "a.nmrML"
+    write_nmrml(path, TRACE)
+    path.write_text(re.sub(' startValue="[^"]*"', "", path.read_text()))
+    with pytest.raises(InputError, match="no FID, and no startValue"):
+        read_nmrml(path)
+    fid = (
+        '<acquisition1D><sweepWidth value="7000"/><irradiationFrequency value="500"/>'
+        f'<fidData byteFormat="complex128">{base64.b64encode(TRACE.tobytes()).decode()}</fidData>'
+    )
+    path.write_text(path.read_text().replace("<acquisition1D/>", f"{fid}</acquisition1D>"))
+    assert read_nmrml(path)[0].tolist() == TRACE.view(complex).tolist()
 
 
 def test_nmrml_that_inflates_without_limit_is_refused(tmp_path):

@@ -11,7 +11,7 @@ from oncoflow.tables.files.streams import bounded_lines, open_text, plain_name
 from oncoflow.tables.sheets.annotation import chromosomes, read_annotation, require_overlap
 
 _COLUMNS = {
-    "id": ("gene id", "ensembl gene id", "gene stable id", "ensembl id", "ensembl", "geneid", "id"),
+    "id": ("gene id", "ensembl gene id", "gene stable id", "ensembl id", "ensembl", "id"),
     "name": ("gene name", "gene symbol", "symbol", "hgnc symbol", "external gene name", "gene", "name"),
     "chr": (
         "chr",

@@ -11,7 +11,7 @@ import pandas as pd
 from oncoflow.assays import logged_counts
 from oncoflow.assays.expression.genes import read_genes, without_version, x_copy
 from oncoflow.assays.expression.options import Options
-from oncoflow.assays.expression.scale import NORMALISED_SHARE, fraction_share, scale_problems
+from oncoflow.assays.expression.scale import are_per_million, fraction_share, scale_problems
 from oncoflow.assays.gaps import finite
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError, some
@@ -111,11 +111,12 @@ def _check_whole(matrix: Matrix) -> None:
     if not (share := fraction_share(values.ravel(order="K"))):
         return
     per_million = np.allclose(values.sum(axis=1, where=np.isfinite(values)), 1e6, rtol=1e-3)
-    if per_million or share > NORMALISED_SHARE:
+    if per_million or are_per_million(values).mean() > 0.5:
         raise InputError(
             f"{matrix.where} is declared as `scale: counts`, but {share:.0%} of its values are fractions, "
-            f"such as {matrix.locate(np.modf(values)[0] > 0)}"
-            f"{', and each sample sums to a million' if per_million else ''}. "
-            "Give raw counts (round estimated ones), or log2(x + 1) of TPM, FPKM or CPM with `scale: log`."
+            f"such as {matrix.locate(np.modf(values)[0] > 0)}, and "
+            f"{'each sample sums to a million' if per_million else 'they are too small for reads'}. "
+            "Give log2(x + 1) of TPM, FPKM or CPM with `scale: log`. If they are estimated counts, set "
+            "`check_scale: false`."
         )
     notify(f"{Path(matrix.where).name}: {share:.0%} of the counts are fractions, taken as estimated counts.")

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -134,9 +134,28 @@ def _mirgff3(path: Path) -> Alignments:
 
 
 def _miraligner(path: Path) -> Alignments:
-    table = read_columns(path, dict.fromkeys(["seq", "mir", *_CHANGES, "DB"], _TEXT) | {"freq": _NUMBER})
-    counts = read_counts(table["freq"], path)[:, None]
-    return _described_changes(table, counts, path, accepted=_has(table["DB"], "^miRNA$"), samples=None)
+    optional = ["freq"] if "freq" in first_line(path) else []
+    table = read_columns(path, dict.fromkeys(["seq", "name", "mir", *_CHANGES, "DB", *optional], _TEXT))
+    counts = _miraligner_counts(table, path)[:, None]
+    found = _described_changes(table, counts, path, accepted=_has(table["DB"], "^miRNA$"), samples=None)
+    # One sequence under two names is two sets of reads, not one that was aligned twice.
+    return replace(found, sequences=pc.binary_join_element_wise(table["seq"], table["name"], " ").to_numpy())
+
+
+def _miraligner_counts(table: pa.Table, path: Path) -> np.ndarray:
+    """`freq` is optional. miraligner copies it from a name such as seq_1_x25, and else writes 0."""
+    in_names = pc.extract_regex(table["name"], r"_x(?P<count>\d+)$")
+    if not in_names.null_count:
+        return read_counts(pc.struct_field(in_names, "count"), path)
+    if "freq" in table.column_names and (counts := read_counts(table["freq"], path)).any():
+        return counts
+    reads_were_not_collapsed = len(table["name"].unique()) > len(table["seq"].unique())
+    if in_names.null_count == len(table) and reads_were_not_collapsed:
+        return np.ones(len(table))
+    raise InputError(
+        f"{path} gives no read counts, in `freq` or at the end of each name. Collapse the reads to names "
+        "such as seq_1_x25, and run miraligner again."
+    )
 
 
 def _isomirs_table(path: Path) -> Alignments:
@@ -206,6 +225,6 @@ FORMATS = {
     "isomiR-SEA tab": Format(rb"\ATI\tTS\t", _sea_tab),
     "isomiR-SEA GFF": Format(rb"\tTI=\d+;TS=", _sea_gff),
     "mirGFF3": Format(rb"\t(isomiR|ref_miRNA|pre_miRNA)\t.*\bUID[= ]", _mirgff3, names_samples=True),
-    "miraligner": Format(rb'\A"?seq"?\t"?name"?\t"?freq"?\t"?mir\b', _miraligner),
+    "miraligner": Format(rb'\A"?seq"?\t"?name"?\t(?:"?freq"?\t)?"?mir\b', _miraligner),
     "isomiRs": Format(rb'\A[^\n]*\bmir"?[\t,]"?mism"?[\t,]"?add\b', _isomirs_table, names_samples=True),
 }

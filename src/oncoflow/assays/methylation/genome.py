@@ -39,6 +39,11 @@ def chromosome_codes(chromosomes: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     return np.append(np.argsort(order), -1)[codes], np.asarray(found, dtype=object)[order]
 
 
+def measures_no_methylation(probes: pd.Index) -> np.ndarray:
+    """Which probes are an array's controls (ctl), or read a genotype (rs) or a somatic variant (nv)."""
+    return probes.astype("string[pyarrow]").str.match(r"rs\d|(?:ctl|nv)[-_.]").to_numpy(bool)
+
+
 def spans(firsts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every position of each span, end to end, and where each span starts in that list."""
     starts = np.cumsum(lengths) - lengths

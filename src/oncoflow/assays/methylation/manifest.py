@@ -16,8 +16,8 @@ from oncoflow.tables.sheets.annotation import among, chromosomes, read_annotatio
 
 _COLUMNS = {
     "id": ("probe", "probe id", "ilmn id", "composite element ref", "id", "target id", "name", "cpg"),
-    "chr": ("chr", "chrom", "chromosome", "cp g chrm", "seqnames"),
-    "pos": ("pos", "mapinfo", "position", "cp g beg", "chrom start", "start", "genomic coordinate"),
+    "chr": ("chr", "chrom", "chromosome", "cpg chrm", "seqnames"),
+    "pos": ("pos", "mapinfo", "position", "cpg beg", "chrom start", "start", "genomic coordinate"),
     "gene": ("gene", "genes", "ucsc ref gene name", "genes uniq", "gene symbol", "gene hgnc", "symbol"),
     "promoter": ("promoter", "ucsc ref gene group", "dist to tss", "position to tss", "distance to tss"),
     "build": ("genome build",),
@@ -44,7 +44,7 @@ def read_manifest(path: Path, probes: pd.Index) -> pd.DataFrame:
     table = table[among(table.index, probes)]
     # SeSAMe's manifests count from 0, as BED files do.
     annotation = pd.DataFrame({"chr": chromosomes(table["chr"]), "pos": _positions(table["pos"], path)})
-    annotation["pos"] += spellings["pos"] == "cp g beg"
+    annotation["pos"] += spellings["pos"] == "cpg beg"
     annotation["gene"] = _mapped(table["gene"], _gene_list) if "gene" in table else np.nan
     if "promoter" in table:
         is_promoter = _is_near_start if spellings["promoter"].endswith("tss") else _is_promoter_group

@@ -1,4 +1,4 @@
-"""nmrML: the processed spectrum where the file has one, else its FID."""
+"""nmrML: the processed spectrum where the file has one with its axis, else its FID."""
 
 import base64
 import zlib
@@ -22,6 +22,7 @@ _NUMBER_TYPES = {
     "class java.lang.integer": ">i4",
 }
 _WATER_PPM = 4.7
+_ENDS = ("startValue", "endValue")
 
 
 def read_nmrml(path: Path, *, from_fid: bool = False) -> Spectrum | Fid:
@@ -39,16 +40,35 @@ def read_nmrml(path: Path, *, from_fid: bool = False) -> Spectrum | Fid:
     spectrum = root.find(".//{*}spectrum1D[{*}spectrumDataArray]")
     if spectrum is None or from_fid:
         return _fid(root, path)
-    intensities = _array(spectrum, "spectrumDataArray", path)
+    intensities, shifts = _array(spectrum, "spectrumDataArray", path), np.empty(0)
     if "complex" in _attribute(spectrum, "spectrumDataArray", "byteFormat").lower():
-        intensities = intensities[::2]
+        intensities, seconds = intensities[::2], intensities[1::2]
+        # Bayesil's pairs are a shift and an intensity, where others' are a real and an imaginary part.
+        if _is_axis(intensities):
+            shifts, intensities = intensities, seconds
     if spectrum.get("numberOfDataPoints", str(len(intensities))) != str(len(intensities)):
         raise InputError(
             f"{path} holds {len(intensities)} points, not the number it declares. Export it again."
         )
+    if len(shifts):
+        return Spectrum(intensities, shifts[0], shifts[-1])
+    # The schema lets a spectrum leave out the ends of its axis.
+    if not all(_attribute(spectrum, "xAxis", key) for key in _ENDS):
+        if not root.findtext(".//{*}fidData", "").strip():
+            raise InputError(
+                f"{path} has no FID, and no startValue and endValue to place its spectrum. Export it again."
+            )
+        return _fid(root, path)
     unit = _megahertz(root, path) if _attribute(spectrum, "xAxis", "unitName") == "hertz" else 1
-    first, last = (_number(spectrum, "xAxis", path, key=key) / unit for key in ("startValue", "endValue"))
+    first, last = (_number(spectrum, "xAxis", path, key=key) / unit for key in _ENDS)
     return Spectrum(intensities, first, last)
+
+
+def _is_axis(numbers: np.ndarray) -> bool:
+    if len(numbers) < 3 or not np.isfinite(numbers).all():
+        return False
+    steps = np.diff(numbers)
+    return steps[0] != 0 and np.allclose(steps, steps[0], rtol=0.05, atol=0)
 
 
 def _fid(root: ElementTree.Element, path: Path) -> Fid:

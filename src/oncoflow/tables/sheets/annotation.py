@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from oncoflow.errors import InputError, some
 from oncoflow.tables.files.rows import holds
-from oncoflow.tables.files.vocabulary import words_of
 from oncoflow.tables.sheets.text_table import read_text_table
 
 
@@ -22,19 +21,26 @@ def read_annotation(
     The column `id` is always given: where no spelling fits, it is the file's first. `attrs` keeps the
     spelling found for each.
     """
-    wanted = {spelling for names in spellings.values() for spelling in names}
-    table = read_text_table(path, keep=lambda name: words_of(name) in wanted)
-    present = {words_of(name): name for name in reversed(table.columns)}
+    wanted = {_letters(spelling) for names in spellings.values() for spelling in names}
+    table = read_text_table(path, keep=lambda name: _letters(name) in wanted)
+    present = {_letters(name): name for name in reversed(table.columns)}
     found = {
-        ours: next((name for name in names if name in present), None) for ours, names in spellings.items()
+        ours: next((name for name in names if _letters(name) in present), None)
+        for ours, names in spellings.items()
     }
     for ours in required:
         if found[ours] is None:
             raise InputError(f"{path} has no column for {ours!r}. Name one {some(spellings[ours], 4)}.")
-    columns = {"id": table.iloc[:, 0]} | {ours: table[present[name]] for ours, name in found.items() if name}
+    columns = {"id": table.iloc[:, 0]}
+    columns |= {ours: table[present[_letters(name)]] for ours, name in found.items() if name}
     annotation = pd.DataFrame(columns).dropna(subset="id")
     annotation.attrs = found
     return annotation
+
+
+def _letters(heading: str) -> str:
+    """MAPINFO, MapInfo and map_info are one heading."""
+    return "".join(filter(str.isalnum, heading.lower()))
 
 
 def chromosomes(cells: pd.Series) -> pd.Series:

@@ -1,6 +1,7 @@
 """Reading a sample sheet: a table of its own, or the labels that a data file carries."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, takewhile
 from pathlib import Path
@@ -15,7 +16,7 @@ from oncoflow.tables.files.head import TableHead, read_head
 from oncoflow.tables.files.source import GEO, MWTAB, Source, marks, records, source_of, wrapper_of
 from oncoflow.tables.files.spelling import is_units, is_word, looks_numeric
 from oncoflow.tables.files.streams import plain_name
-from oncoflow.tables.sheets import isatab
+from oncoflow.tables.sheets import cbioportal, isatab
 from oncoflow.tables.sheets.text_table import read_text_table, table_under, text_frame
 
 _EDGE_COLUMNS = 500
@@ -28,6 +29,8 @@ def read_sheet(path: str | Path, *, worksheet: str | None = None) -> pd.DataFram
     A column without a name is called `column N`, and columns that share one are numbered `NAME (N)`.
     """
     path = isatab.sample_file(Path(path))
+    if cbioportal.is_study(path):
+        return cbioportal.study_sheet(path)
     if plain_name(path).suffix.lower() in (*binary.PARQUET_SUFFIXES, binary.H5AD_SUFFIX):
         return read_text_table(path)
     source = source_of(path, worksheet)
@@ -36,6 +39,8 @@ def read_sheet(path: str | Path, *, worksheet: str | None = None) -> pd.DataFram
         return _geo_samples(source)
     if wrapper == MWTAB:
         return _mwtab_samples(source)
+    if (clinical := cbioportal.clinical_table(source)) is not None:
+        return clinical
     head = read_head(source)
     if label_rows := _label_rows(head):
         width = len(head.header)
@@ -135,15 +140,43 @@ def _geo_samples(source: Source) -> pd.DataFrame:
         raise InputError(
             f"{source.where} is a GEO series matrix without !Sample_geo_accession. Download it again."
         )
-    samples = [{"geo_accession": accession} for accession in accessions if accession]
-    for heading, *cells in lines:
-        for sample, cell in zip(samples, cells, strict=False):
-            key, colon, value = cell.partition(":")
-            if not (colon and heading.startswith("!Sample_characteristics")):
-                key, value = heading.removeprefix("!Sample_"), cell
-            if cell:
-                sample.setdefault(key.strip(), value.strip())
+    entries = [
+        [_geo_entry(cells[0], cells[at]) for cells in lines if at < len(cells) and cells[at]]
+        for at, accession in enumerate(accessions, 1)
+        if accession
+    ]
+    keys = {key.casefold() for channel, key, _ in chain.from_iterable(entries) if channel}
+    in_both = {
+        key
+        for own in entries
+        for key in {key for channel, key, _ in own if channel == "ch1"}
+        & {key for channel, key, _ in own if channel == "ch2"}
+    }
+
+    def column(channel: str, key: str) -> str:
+        if key == "geo_accession" or (channel == "ch2" and key in in_both):
+            return f"{key}:{channel}" if channel else key
+        # A depositor's `status` or `type` says more than GEO's own.
+        return f"Sample_{key}" if not channel and key.casefold() in keys else key
+
+    samples = []
+    for own in entries:
+        sample, seen = {"geo_accession": ""}, Counter[str]()
+        for channel, key, value in own:
+            name = column(channel, key)
+            sample[f"{name}.{seen[name]}" if seen[name] else name] = value
+            seen[name] += 1
+        samples.append(sample)
     return _from_mappings(samples, source)
+
+
+def _geo_entry(heading: str, cell: str) -> tuple[str, str, str]:
+    """A characteristic's channel, key and value; no channel for one of GEO's own fields."""
+    field = heading.removeprefix("!Sample_")
+    key, colon, value = cell.partition(":")
+    if colon and field.startswith("characteristics"):
+        return "ch2" if field.endswith("ch2") else "ch1", key.strip(), value.strip()
+    return "", field, cell
 
 
 def _mwtab_samples(source: Source) -> pd.DataFrame:

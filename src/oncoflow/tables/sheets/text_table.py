@@ -27,6 +27,13 @@ from oncoflow.tables.files.spelling import (
 )
 from oncoflow.tables.files.streams import plain_name
 
+# How TCGA, cBioPortal and the GDC say that nobody knows. A bare 'unknown' could be a class.
+_NOT_GIVEN = {
+    *("[not available]", "[not applicable]", "[not evaluated]", "[not reported]", "[not submitted]"),
+    *("[unknown]", "[discrepancy]", "[pending]", "[completed]", "[null]"),
+    *("not available", "not reported", "not allowed to collect"),
+}
+
 
 def read_text_table(
     path: Path, *, worksheet: str | None = None, keep: Callable[[str], bool] | None = None
@@ -129,7 +136,7 @@ def _tidied(column: pa.Array, style: NumberStyle | None) -> np.ndarray:
     encoded = column.dictionary_encode()
     distinct = encoded.dictionary
     cells, lowered = distinct.to_numpy(zero_copy_only=False).copy(), pc.utf8_lower(distinct)
-    doubtful = holds(pc.is_in(lowered, pa.array(sorted(NO_MEASUREMENT))))
+    doubtful = holds(pc.is_in(lowered, pa.array(sorted(NO_MEASUREMENT | _NOT_GIVEN))))
     others = distinct.filter(~doubtful)
     # Testing the first cell spares a column of ids the pattern.
     numeric = (
@@ -144,6 +151,6 @@ def _tidied(column: pa.Array, style: NumberStyle | None) -> np.ndarray:
     for at in np.flatnonzero(doubtful):
         # Beside a + or an ER+, a dash is the other class.
         is_gap = cells[at] == "-" and not holds(pc.match_substring(others, "+")).any()
-        if numeric or is_gap or cells[at].lower() in MISSING:
+        if numeric or is_gap or cells[at].lower() in MISSING | _NOT_GIVEN:
             cells[at] = np.nan
     return cells[encoded.indices.to_numpy()]
