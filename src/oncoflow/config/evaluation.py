@@ -7,6 +7,8 @@ from pydantic import BeforeValidator, Field, model_validator
 from oncoflow.config.types import Share, Text, as_list
 from oncoflow.settings import Settings
 
+_Reach = Annotated[float, Field(ge=0.001, lt=0.5)]
+
 
 def _with_reasons(given: Any) -> Any:
     """Names, each alone or with a reason, as a mapping."""
@@ -38,6 +40,9 @@ class Evaluation(Settings):
     group_by: Literal["patient", "batch", "leave_one_batch_out"] = "patient"
     threshold: Threshold = Threshold()
     binary_tasks: bool = False
+    learning_curve: bool = False
+    # Half-widths of the 95% intervals for which the report gives the size of a validation.
+    precision: Annotated[tuple[_Reach, ...], BeforeValidator(as_list)] = (0.1, 0.05, 0.025)
 
 
 class Tuning(Settings):

@@ -20,7 +20,7 @@ def checklists(subject: Subject) -> Iterator[Panel]:
         ("Data preparation, predictors, missing data", "Methods; Audit", "Laboratory methods and blinding"),
         (
             "Study size, flow and characteristics",
-            "Cohort; Audit",
+            "Cohort; Audit; Study size",
             "Why this size; who was excluded beforehand",
         ),
         ("Splits, tuning and internal validation", "Methods; Tuning; Cohort", ""),

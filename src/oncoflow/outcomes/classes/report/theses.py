@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from oncoflow.panels import Panel
+from oncoflow.report.added_value import doubts
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import UNDEFINED, bounded, bounded_column, listed, p_text
 from oncoflow.statistics.comparisons import Difference, holm, summed_gain
@@ -46,7 +47,7 @@ def _summed_auc(subject: Subject) -> Iterator[Panel]:
         f"The cross-validated AUCs of {listed(models)}, summed. Each sum is tested against that of {first}, "
     )
     caption += "paired on the same samples and folds, with Holm's adjustment."
-    yield Panel("summed_auc", "Classifiers by feature set", caption, table)
+    yield Panel("summed_auc", "Classifiers by feature set", " ".join([caption, *doubts(subject)]), table)
 
 
 def _flat_against_tree(subject: Subject) -> Iterator[Panel]:
