@@ -134,8 +134,11 @@ def _mirgff3(path: Path) -> Alignments:
 
 
 def _miraligner(path: Path) -> Alignments:
-    optional = ["freq"] if "freq" in first_line(path) else []
-    table = read_columns(path, dict.fromkeys(["seq", "name", "mir", *_CHANGES, "DB", *optional], _TEXT))
+    header = first_line(path).replace('"', "").split("\t")
+    # seqcluster's own aligner heads the miRNA `chrom`.
+    mirna, optional = "mir" if "mir" in header else "chrom", ["freq"] * ("freq" in header)
+    table = read_columns(path, dict.fromkeys(["seq", "name", mirna, *_CHANGES, "DB", *optional], _TEXT))
+    table = table.rename_columns({mirna: "mir"})
     counts = _miraligner_counts(table, path)[:, None]
     found = _described_changes(table, counts, path, accepted=_has(table["DB"], "^miRNA$"), samples=None)
     # One sequence under two names is two sets of reads, not one that was aligned twice.
@@ -225,6 +228,6 @@ FORMATS = {
     "isomiR-SEA tab": Format(rb"\ATI\tTS\t", _sea_tab),
     "isomiR-SEA GFF": Format(rb"\tTI=\d+;TS=", _sea_gff),
     "mirGFF3": Format(rb"\t(isomiR|ref_miRNA|pre_miRNA)\t.*\bUID[= ]", _mirgff3, names_samples=True),
-    "miraligner": Format(rb'\A"?seq"?\t"?name"?\t(?:"?freq"?\t)?"?mir\b', _miraligner),
+    "miraligner": Format(rb'\A"?seq"?\t"?name"?\t(?:"?freq"?\t)?"?(?:mir|chrom)\b', _miraligner),
     "isomiRs": Format(rb'\A[^\n]*\bmir"?[\t,]"?mism"?[\t,]"?add\b', _isomirs_table, names_samples=True),
 }
