@@ -15,7 +15,7 @@ from oncoflow.cohort import Design, Layer
 
 def run(large: bool, seed: int) -> Iterator[Ratio]:
     samples, features = (500, 4000) if large else (50, 1000)
-    for kind in KINDS:
+    for kind in sorted(set(KINDS) - {"clinical"}):  # which has a handful of columns
         yield from tenfold(f"`{kind}` layer", partial(_cost, kind, seed=seed), samples, features)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from oncoflow.assays.comparison import Comparison
-from oncoflow.assays.methylation.genome import Track
+from oncoflow.assays.methylation.genome import Track, measures_no_methylation
 from oncoflow.assays.methylation.loci import compare_loci, locus_table
 from oncoflow.assays.methylation.regions import find_regions, tested_track
 from oncoflow.cohort import Design
@@ -43,8 +43,8 @@ class Search:
         )
         masked = self.annotation["masked"].eq(True) if "masked" in known else False
         sex_linked = self.annotation["chr"].isin([] if keep_sex_chromosomes else ["chrX", "chrY"])
-        reasons = np.select([sex_linked, masked], [1, 2])
-        self.left_out = pd.Categorical.from_codes(reasons, ["", "sex chromosome", "masked"])
+        reasons = np.select([sex_linked, masked, measures_no_methylation(values.columns)], [1, 2, 3])
+        self.left_out = pd.Categorical.from_codes(reasons, ["", "sex chromosome", "masked", "no CpG"])
         self._contrasts = compare_loci(values, Comparison.of(design), seed, reasons == 0)
         self.loci = locus_table(self._contrasts, values.columns)
 
