@@ -45,11 +45,18 @@ def _typed_pipeline(record: Record) -> Record:
     return Record("fitted_pipeline", parts, {})
 
 
+def _profile_with_limits(record: Record) -> Record:
+    """Only distances were measured on held-out samples, so the limit for a marker is a wide, fixed one."""
+    limits = {"dict": [["distance", 1.5 * record.fitted.get("far_", 1)], ["marker", 12.0]]}
+    return _having(limits_=limits, class_sizes_=None, axes_=None, discriminants_=None)(record)
+
+
 # By the format that they start from, and the stored name.
 _MIGRATIONS: dict[int, dict[str, Callable[[Record], Record]]] = {
     1: {
         "cohort_classifier": _typed_pipeline,
         "decision": _having(held_out_=None, held_out_labels_=None),
+        "profile": _profile_with_limits,
         "scaler": _having(stand_ins_=None),
         "isomir_features": _having(logged_counts_=False),
     },

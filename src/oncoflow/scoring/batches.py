@@ -8,14 +8,13 @@ import pandas as pd
 from oncoflow.errors import InputError, some
 from oncoflow.scoring.drivers import drivers
 from oncoflow.scoring.pipeline import Features, FittedPipeline
+from oncoflow.scoring.profile import LARGE_DRIFT
 
 # Above the floor but below this, a sample is scored and flagged.
 _FULL_COVERAGE = 0.95
 _NOT_SCORED = "not scored: "
-_UNUSUAL = 1.5
-_LARGE_DRIFT = 0.5
-# Fewer samples cannot tell a batch effect from a few unusual patients.
-_FEWEST_FOR_DRIFT = 10
+_UNLIKE = "unlike the training samples"
+_SHIFTED = "its batch is shifted, see `oncoflow adapt`"
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,16 @@ class _Screened:
     coverage: pd.Series
     refusals: dict[str, str]
     usable: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class _Likeness:
+    """A batch beside the training cohort: by sample, but for `drift`, which is by view."""
+
+    novelty: np.ndarray
+    concerns: list[list[str]]
+    far: np.ndarray
+    drift: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -45,11 +54,12 @@ class ScoredBatch:
 
     @property
     def notices(self) -> list[str]:
-        if not self.worst_drift > _LARGE_DRIFT or len(self.scored) < _FEWEST_FOR_DRIFT:
+        if not self.scores["status"].str.endswith(_SHIFTED).any():
             return []
         return [
             f"This batch is shifted from the training cohort by {self.worst_drift:.1f} SD a feature. The "
-            "ranking of its samples may hold, but distrust the probabilities and the calls."
+            "ranking of its samples may hold, but distrust the probabilities and the calls. Check its "
+            "units. If it is from another laboratory or platform, run `oncoflow adapt` on it."
         ]
 
     def table(self, version: int | None = None, training_run: str | None = None) -> pd.DataFrame:
@@ -59,36 +69,64 @@ class ScoredBatch:
         )
 
 
-def score_batch(pipeline: FittedPipeline, layers: dict[str, pd.DataFrame]) -> ScoredBatch:
-    """Score values as `read_layer` gives them. No sample's result depends on another's."""
+def score_batch(
+    pipeline: FittedPipeline, layers: dict[str, pd.DataFrame], *, as_validated: bool = False
+) -> ScoredBatch:
+    """Score values as `read_layer` gives them. Only a sample's status can depend on the other samples.
+
+    `as_validated` gives the results as cross-validation has them, without regard to a target prevalence.
+    """
     samples = pd.Index(dict.fromkeys(id_ for values in layers.values() for id_ in values.index), dtype=object)
     screened = {name: _screen(pipeline, name, layers[name]) for name in pipeline.layers if name in layers}
     features = _features(pipeline, screened)
-    views = [
-        (view, features[view.layer][view.name])
-        for view in pipeline.views
-        if view.layer in features and view.estimator is not None
-    ]
-    novelty, coverage = np.full((2, len(samples)), np.nan)
-    for view, block in views:
-        rows = samples.get_indexer(block.index)
-        novelty[rows] = np.fmax(novelty[rows], view.profile.novelty(block))
+    likeness = _likeness(pipeline, features, samples)
+    coverage = np.full(len(samples), np.nan)
     for layer in screened.values():
         rows = samples.get_indexer(layer.coverage.index)
         coverage[rows] = np.fmin(coverage[rows], layer.coverage.to_numpy())
 
-    scores = pipeline.view_scores(features, samples)
-    results = pipeline.results(scores, samples)
-    scored = results[pipeline.decision.call].notna()
+    decision, scores = pipeline.decision, pipeline.view_scores(features, samples)
+    scores[:, likeness.far] = np.nan
+    results, notes = decision.results(scores), {}
+    if not as_validated and hasattr(decision, "reported"):
+        results, notes = decision.reported(scores)
+    scored = results[decision.call].notna().to_numpy()
+    status = [
+        _status(pipeline, *row, screened) for row in zip(samples, scored, likeness.concerns, strict=True)
+    ]
     columns = {
         "sample": samples,
         **{name: column.to_numpy() for name, column in results.items()},
-        "status": [_status(pipeline, *row, screened) for row in zip(samples, scored, novelty, strict=True)],
+        "status": status,
         "coverage": np.nan_to_num(coverage),
-        "novelty": novelty,
+        "novelty": likeness.novelty,
         "drivers": drivers(pipeline, features, samples, scores),
+        **{name: np.where(scored, note, np.nan) for name, note in notes.items()},
     }
-    return ScoredBatch(pd.DataFrame(columns), {str(view): view.profile.drift(block) for view, block in views})
+    return ScoredBatch(pd.DataFrame(columns), likeness.drift)
+
+
+def _likeness(pipeline: FittedPipeline, features: Features, samples: pd.Index) -> _Likeness:
+    novelty, far = np.full(len(samples), np.nan), np.zeros(len(samples), dtype=bool)
+    unlike, shifted, drift = np.full(len(samples), "", dtype=object), np.zeros_like(far), {}
+    views = [view for view in pipeline.views if view.layer in features and view.estimator is not None]
+    for view in views:
+        block = features[view.layer][view.name]
+        rows = samples.get_indexer(block.index)
+        doubts = view.profile.doubts(block, views=len(pipeline.views))
+        novelty[rows] = np.fmax(novelty[rows], doubts.novelty)
+        # One reason is enough: the first, or that for which the sample gets no call.
+        told = (doubts.reasons != "") & ((unlike[rows] == "") | doubts.far)
+        unlike[rows[told]] = f"{view.layer}: {_UNLIKE} (" + doubts.reasons[told] + ")"
+        far[rows] |= doubts.far
+        # A few samples that are far outside say nothing about their batch.
+        batch = block[~doubts.far] if 0 < doubts.far.mean() <= 0.5 else block
+        drift[str(view)] = view.profile.drift(batch)
+        shifted[rows] |= drift[str(view)] > LARGE_DRIFT and view.profile.is_shifted(batch)
+    concerns = [
+        list(filter(None, pair)) for pair in zip(unlike, np.where(shifted, _SHIFTED, ""), strict=True)
+    ]
+    return _Likeness(novelty, concerns, far, drift)
 
 
 def _screen(pipeline: FittedPipeline, name: str, values: pd.DataFrame) -> _Screened:
@@ -117,11 +155,13 @@ def _features(pipeline: FittedPipeline, screened: dict[str, _Screened]) -> Featu
 
 
 def _status(
-    pipeline: FittedPipeline, sample: str, scored: bool, novelty: float, screened: dict[str, _Screened]
+    pipeline: FittedPipeline, sample: str, scored: bool, doubts: list[str], screened: dict[str, _Screened]
 ) -> str:
     if not scored:
         reasons = [layer.refusals[sample] for layer in screened.values() if sample in layer.refusals]
-        return _NOT_SCORED + ("; ".join(reasons) or f"no values in layer {some(pipeline.layers, limit=8)}")
+        return _NOT_SCORED + (
+            "; ".join(reasons + doubts) or f"no values in layer {some(pipeline.layers, limit=8)}"
+        )
     concerns = []
     for name in pipeline.layers:
         coverage = screened[name].coverage.get(sample) if name in screened else None
@@ -129,6 +169,4 @@ def _status(
             concerns.append(f"scored without {name}")
         elif coverage < _FULL_COVERAGE:
             concerns.append(f"{name} has only {coverage:.0%} of the model's features")
-    if novelty > _UNUSUAL:
-        concerns.append("unlike the training samples")
-    return "; ".join(concerns) or "ok"
+    return "; ".join(concerns + doubts) or "ok"

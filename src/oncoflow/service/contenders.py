@@ -75,5 +75,5 @@ class Hearing:
             values = self.cohort.layers[name].values
             kept = values.columns.isin((features or {}).get(name, values.columns))
             layers[name] = values.loc[values.index.isin(samples), kept]
-        batch = score_batch(self.pipeline, layers)
+        batch = score_batch(self.pipeline, layers, as_validated=True)
         return Batch(batch.scores.set_index("sample"), max(batch.drift.values(), default=0.0))

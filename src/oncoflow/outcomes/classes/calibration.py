@@ -26,19 +26,22 @@ def fit_softmax(
 ) -> tuple[np.ndarray, float]:
     """The weights w that best predict labels by softmax(log prior + terms @ w), and the summed log loss.
 
-    `terms` is samples x classes x weights. Targets are smoothed after Platt (1999), which keeps the
-    weights finite when the classes separate.
+    `terms` is samples x classes x weights. Further weights in `start`, one for each class, are offsets.
+    Targets are smoothed after Platt (1999), which keeps the weights finite when the classes separate.
     """
-    count, class_count, _ = terms.shape
+    count, class_count, width = terms.shape
     prior = log_prior(labels, class_count)
     smoothing = 1 / (np.bincount(labels, minlength=class_count)[labels] + 2)
     targets = np.repeat(smoothing[:, None] / (class_count - 1), class_count, axis=1)
     targets[np.arange(count), labels] = 1 - smoothing
-    flat, targets = terms.reshape(count * class_count, -1), targets.ravel()
+    flat, offsets = terms.reshape(count * class_count, -1), np.eye(class_count, len(start) - width)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(prior + (flat @ weights).reshape(count, class_count), axis=1).ravel()
-        return -(targets @ logs) / count, (np.exp(logs) - targets) @ flat / count
+        evidence = (flat @ weights[:width]).reshape(count, class_count) + offsets @ weights[width:]
+        logs = log_softmax(prior + evidence, axis=1)
+        errors = (np.exp(logs) - targets) / count
+        gradient = np.concatenate([errors.ravel() @ flat, errors.sum(axis=0) @ offsets])
+        return -np.vdot(targets, logs) / count, gradient
 
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(low, None) for low in lowest])
     return best.x, float(best.fun) * count
@@ -59,8 +62,7 @@ class Calibrator(BaseEstimator):
             return self
         centre = scores.mean(axis=0)
         spread = max(float((scores - centre).std()), 1e-9)
-        offsets = np.broadcast_to(np.eye(class_count), (count, class_count, class_count))
-        terms = np.concatenate([((scores - centre) / spread)[..., None], offsets], axis=2)
+        terms = ((scores - centre) / spread)[..., None]
         weights, loss = fit_softmax(
             terms, labels, start=np.eye(class_count + 1)[0], lowest=[_LEAST_SLOPE, *[None] * class_count]
         )

@@ -1,5 +1,6 @@
 """From the scores of a feature set's views to one calibrated probability and one class."""
 
+from copy import copy
 from itertools import combinations
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
 from oncoflow.cohort import Design
+from oncoflow.errors import InputError, some
 from oncoflow.outcome import Decision
 from oncoflow.outcomes.classes.calibration import Calibrator, fit_softmax, log_prior
 from oncoflow.storage import stored
@@ -16,6 +18,8 @@ from oncoflow.storage import stored
 _LEAST_PROBABILITY = 1e-15
 # The fall in summed log loss that a further view must bring: Akaike's price for one parameter.
 _PRICE_OF_A_VIEW = 1.0
+# The share of each class's patients whose set of plausible classes may lack it.
+_MISSED = 0.05
 
 
 def probability_columns(classes: list[str]) -> list[str]:
@@ -28,7 +32,8 @@ class ClassDecision(Decision, BaseEstimator):
 
     Scores are views x samples x classes, NaN where a sample lacks the view's layer. `layers` names the
     layer of each view. Each combination of layers has its own weights, so a sample is judged on the
-    layers that it has.
+    layers that it has. `prevalence` has each class's share among the patients to be scored, if that is not
+    the training cohort's.
     """
 
     outcome = "classes"
@@ -40,11 +45,13 @@ class ClassDecision(Decision, BaseEstimator):
         layers: tuple[str, ...],
         sensitivity: float | None = None,
         specificity: float | None = None,
+        prevalence: list[float] | None = None,
     ) -> None:
         self.classes = classes
         self.layers = layers
         self.sensitivity = sensitivity
         self.specificity = specificity
+        self.prevalence = prevalence
 
     def fit(self, scores: np.ndarray, design: Design) -> Self:
         present, labels = ~np.isnan(scores[..., 0]), design.labels.cat.codes.to_numpy()
@@ -86,13 +93,50 @@ class ClassDecision(Decision, BaseEstimator):
         columns = dict(zip(probability_columns(self.classes), probabilities.T, strict=True))
         return pd.DataFrame({self.call: np.where(np.isnan(probabilities[:, 0]), None, calls), **columns})
 
+    def reported(self, scores: np.ndarray) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
+        """The results at the target prevalence, which changes no call, and columns that help to read them."""
+        results, columns = self.results(scores), probability_columns(self.classes)
+        probabilities = results[columns].to_numpy()
+        notes = {}
+        if self.threshold_ is not None:
+            notes["threshold"] = np.full(len(results), self.figures()["threshold"])
+        if self.held_out_ is not None:
+            names = np.array(self.classes, dtype=object)
+            sets = ["; ".join(names[row]) for row in probabilities >= self._least_plausible()]
+            notes["plausible"] = np.array(sets, dtype=object)
+        if self.prevalence is not None:
+            results[columns] = self._at_target(probabilities)
+            notes["predictive_value"] = self._predictive_values()[self.decide(np.nan_to_num(probabilities))]
+        return results, notes
+
+    def at_prevalence(self, prevalence: float | dict[str, float] | None) -> Self:
+        """For patients with this share of the positive class, or these shares of the classes."""
+        if prevalence is None:
+            return self
+        if not isinstance(prevalence, dict):
+            prevalence = dict(zip(self.classes, [1 - prevalence, prevalence], strict=False))
+        if prevalence.keys() != set(self.classes) or abs(sum(prevalence.values()) - 1) > 0.011:
+            raise InputError(
+                f"scoring.prevalence must give a share to each of the classes {some(self.classes, limit=8)}, "
+                "and the shares must sum to 1. One number serves only for two classes."
+            )
+        targeted = copy(self)
+        targeted.prevalence = [prevalence[name] for name in self.classes]
+        return targeted
+
     def support(self, scores: np.ndarray) -> np.ndarray:
         called = np.eye(len(self.classes))[self.decide(np.nan_to_num(self.predict_proba(scores)))]
         slopes = [calibrator.slope_ for calibrator in self.calibrators_]
         return np.nan_to_num(self.view_weights(scores) * slopes).T[..., None] * called
 
     def figures(self) -> dict[str, float]:
-        return {} if self.threshold_ is None else {"threshold": self.threshold_}
+        if self.threshold_ is None:
+            return {}
+        if self.prevalence is None:
+            return {"threshold": self.threshold_}
+        threshold = self._at_target(np.array([1 - self.threshold_, self.threshold_]))[1]
+        npv, ppv = self._predictive_values().tolist()
+        return {"threshold": float(threshold), "target_ppv": ppv, "target_npv": npv}
 
     def predict_proba(self, scores: np.ndarray) -> np.ndarray:
         """Samples x classes; NaN for a sample that has none of the layers."""
@@ -112,6 +156,28 @@ class ClassDecision(Decision, BaseEstimator):
         if self.threshold_ is None:
             return probabilities.argmax(axis=1)
         return (probabilities[:, 1] >= self.threshold_).astype(int)
+
+    def _least_plausible(self) -> np.ndarray:
+        """For each class, the probability below which it is ruled out: a conformal limit (Vovk 2012)."""
+        limits = np.zeros(len(self.classes))
+        for position in range(len(limits)):
+            own = np.sort(self.held_out_[self.held_out_labels_ == position, position])
+            if rank := int(_MISSED * (len(own) + 1)):
+                limits[position] = own[rank - 1]
+        return limits
+
+    def _at_target(self, probabilities: np.ndarray) -> np.ndarray:
+        weighted = probabilities * np.array(self.prevalence) / np.exp(self.log_prior_)
+        return weighted / weighted.sum(axis=-1, keepdims=True)
+
+    def _predictive_values(self) -> np.ndarray:
+        """For each class, the share of its calls that are right at the target prevalence."""
+        # Half a patient is added, or a few controls without an error would promise a perfect screening test.
+        calls = np.full((len(self.classes),) * 2, 0.5 / (len(self.classes) - 1))
+        np.fill_diagonal(calls, 0.5)
+        np.add.at(calls, (self.held_out_labels_, self.decide(self.held_out_)), 1)
+        joint = calls * (np.array(self.prevalence) / calls.sum(axis=1))[:, None]
+        return joint.diagonal() / joint.sum(axis=0)
 
     def _evidence(self, scores: np.ndarray) -> np.ndarray:
         pairs = zip(self.calibrators_, scores, strict=True)
