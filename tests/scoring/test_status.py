@@ -148,3 +148,11 @@ def test_a_model_of_format_1_doubts_what_its_profile_allows():
     shifted = values + np.resize([2.5, -2.5], values.shape[1])
     assert set(score_batch(model, {"table": values}).scores["status"]) == {"ok"}
     assert score_batch(model, {"table": shifted}).scores["status"].str.contains("oncoflow adapt").all()
+
+
+def test_an_absurd_value_is_refused_without_overflow():
+    values, labels = cohort(40, width=6)
+    model = fitted(values, labels, layers={"x": {"kind": "table", "data": values}})
+    scores = scores_of(model, values[:1].assign(f0=1e200))
+    assert scores["status"].iloc[0].startswith("not scored")
+    assert np.isfinite(scores["novelty"]).all()

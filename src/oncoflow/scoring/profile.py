@@ -26,6 +26,8 @@ _ANGLE_BUDGET = 0.045
 _FAR_OUTSIDE = 3.0
 # In within-class deviations a feature.
 LARGE_DRIFT = 0.5
+# The novelty of a batch's mean that chance does not give.
+_SURE = 1.25
 
 
 class Measures(NamedTuple):
@@ -51,6 +53,11 @@ class Doubts(NamedTuple):
     far: np.ndarray
 
 
+class _Shift(NamedTuple):
+    drift: float
+    novelty: float
+
+
 @stored("profile")
 class Profile(BaseEstimator):
     """Class centres, the variation around them, and how far an ordinary new sample strays.
@@ -65,7 +72,7 @@ class Profile(BaseEstimator):
         self.class_sizes_ = classes.size().to_numpy()
         # Folds may lack a class, so a class is known by its place among those of the whole study.
         self.class_codes_ = pd.Categorical(labels).categories.get_indexer(classes.size().index)
-        values = features.to_numpy(dtype=float)
+        values = _values(features)
         residuals = self._residuals(values, classes.ngroup().to_numpy())
         variance = (residuals**2).sum(axis=0) / np.maximum(np.count_nonzero(values, axis=0), 1)
         self.spread_ = np.maximum(np.sqrt(variance), _LEAST_SPREAD).astype(np.float32)
@@ -75,7 +82,7 @@ class Profile(BaseEstimator):
         return self
 
     def measures(self, features: pd.DataFrame) -> Measures:
-        values = features.to_numpy(dtype=float)
+        values = _values(features)
         nearest = self._nearest(values)
         residuals = self._residuals(values, nearest)
         deviations = residuals / self.spread_
@@ -118,22 +125,20 @@ class Profile(BaseEstimator):
 
     def drift(self, features: pd.DataFrame) -> float:
         """A batch's typical shift per feature, in within-class deviations, beyond what chance gives."""
-        return self._shift(features.to_numpy(dtype=float))[0]
+        return self._shift(_values(features)).drift
 
     def is_shifted(self, features: pd.DataFrame) -> bool:
         """Whether the drift is large, no accident of a small batch, and not due to a few odd samples."""
-        values = features.to_numpy(dtype=float)
-        drift, is_beyond_chance = self._shift(values)
-        if drift <= LARGE_DRIFT or not is_beyond_chance:
-            return False
+        values = _values(features)
         order = _rms(self._residuals(values, self._nearest(values))).argsort(kind="stable")
-        return self._shift(values[order[: (len(values) + 1) // 2]])[0] > LARGE_DRIFT
+        whole, half = self._shift(values), self._shift(values[order[: (len(values) + 1) // 2]])
+        return min(whole.drift, half.drift) > LARGE_DRIFT and whole.novelty > _SURE and half.novelty > 1
 
-    def _shift(self, values: np.ndarray) -> tuple[float, bool]:
+    def _shift(self, values: np.ndarray) -> _Shift:
         """The batch's mean is set against the closest mixture of classes, so their shares do not count."""
         counts = np.count_nonzero(values, axis=0)
         if not (seen := counts > 0).any():
-            return 0.0, False
+            return _Shift(0, 0)
         met = np.unique(self._nearest(values))
         spread, centres = self.spread_[seen], self.centres_[met][:, seen]
         shifts = (values.sum(axis=0)[seen] / counts[seen] - centres) / spread
@@ -147,8 +152,8 @@ class Profile(BaseEstimator):
         if self.class_sizes_ is not None:
             chance += (shares**2 / self.class_sizes_[met]).sum()
         # A mean strays as one sample does, shrunk by the root of their number, however features correlate.
-        is_beyond_chance = _rms(shift * spread / np.sqrt(chance)) > 1.25 * self.far_
-        return float(np.sqrt(max((shift**2 - chance).mean(), 0))), bool(is_beyond_chance)
+        novelty = _rms(shift * spread / np.sqrt(chance)) / self.far_
+        return _Shift(float(np.sqrt(max((shift**2 - chance).mean(), 0))), float(novelty))
 
     def _set_limits(self, held_out: Sequence[Measures]) -> None:
         sizes = {name: np.concatenate([part.sizes[name] for part in held_out]) for name in held_out[0].sizes}
@@ -177,6 +182,11 @@ class Profile(BaseEstimator):
 
     def _residuals(self, values: np.ndarray, classes: np.ndarray) -> np.ndarray:
         return np.where(values == 0, 0, values - self.centres_[classes])
+
+
+def _values(features: pd.DataFrame) -> np.ndarray:
+    """Bounded, so that no absurd value overflows when it is squared."""
+    return features.to_numpy(dtype=float).clip(-1e12, 1e12)
 
 
 def _rms(values: np.ndarray) -> np.ndarray:
