@@ -19,6 +19,8 @@ class StudyResult:
     ----------
     leaderboard, predictions, markers
         As the files of those names in results/STUDY.
+    panel
+        As panel.csv; empty unless the study has a `panel`, which is then its `model`.
     audit
         A row for each finding, warnings first.
     model
@@ -40,6 +42,7 @@ class StudyResult:
         self.leaderboard = evaluated.leaderboard.table
         self.predictions = evaluated.training.predictions
         self.markers = evaluated.markers
+        self.panel = evaluated.panel
         self.audit = evaluated.audit
         self.corrected = evaluated.leaderboard.corrected
         self.model = evaluated.pipelines[evaluated.leaderboard.winner]
@@ -82,6 +85,29 @@ class StudyResult:
         page, _ = rendered(self._evaluated)
         with replacing(file) as draft:
             draft.write_bytes(page.encode())
+        return file
+
+    def write_panel(self, path: str | Path) -> Path:
+        """Write the panel as a spreadsheet with live formulas.
+
+        Parameters
+        ----------
+        path
+            The .xlsx file, or an existing folder for panel.xlsx.
+
+        Returns
+        -------
+        The file's path.
+        """
+        from oncoflow.report.panel_sheet import panel_workbook
+
+        if self.panel.empty:
+            raise InputError("This study has no panel. Ask for one with 'panel': {'size': 10}.")
+        file = Path(path, "panel.xlsx") if Path(path).is_dir() else Path(path)
+        if file.suffix.lower() != ".xlsx":
+            raise InputError(f"{file} is no name for a spreadsheet. Choose one that ends in .xlsx.")
+        with replacing(file) as draft:
+            draft.write_bytes(panel_workbook(self._evaluated))
         return file
 
     def __repr__(self) -> str:

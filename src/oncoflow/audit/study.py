@@ -1,6 +1,6 @@
 """The whole audit of a study."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from oncoflow.audit.cohort import audit_cohort
@@ -13,9 +13,18 @@ from oncoflow.errors import some
 from oncoflow.statistics.folds import Fold
 from oncoflow.statistics.leaderboard import Leaderboard
 
+# The check for features that were picked on the same samples, before the folds were made.
+PRESELECTED = "preselected"
+
 
 def audit_study(
-    study: Study, cohort: Cohort, folds: list[Fold], *, seed: int, leaderboard: Leaderboard | None = None
+    study: Study,
+    cohort: Cohort,
+    folds: list[Fold],
+    *,
+    seed: int,
+    leaderboard: Leaderboard | None = None,
+    further: Iterable[Finding] = (),
 ) -> list[Finding]:
     """Every finding, warnings first. Without a `leaderboard`, those that need no training."""
     findings = [
@@ -23,6 +32,7 @@ def audit_study(
         *audit_folds(cohort, folds),
         *cohort.design.outcome.audit(cohort, leaderboard.own if leaderboard else {}),
         *(audit_predictions(leaderboard, cohort.design) if leaderboard else []),
+        *further,
     ]
     return sorted(_accepting(findings, study.audit.accept), key=lambda finding: finding.level != "warning")
 

@@ -19,12 +19,14 @@ from oncoflow.assays import kinds, options_of
 from oncoflow.assays.layer_options import LayerOptions
 from oncoflow.config.evaluation import Audit, Evaluation, Tuning
 from oncoflow.config.own_models import OwnModel, Parameter
+from oncoflow.config.panel import PANEL, PanelSettings
 from oncoflow.config.samples import Samples
 from oncoflow.config.service import Promotion, Scoring
 from oncoflow.config.types import Name, Texts
 from oncoflow.errors import suggestion
 from oncoflow.models.catalogue import DEFAULT_MODELS, model_named, model_names
 from oncoflow.models.contract import Model
+from oncoflow.models.panel import PANEL_MODELS
 from oncoflow.plugins import package_of, plugins
 from oncoflow.settings import Settings, checked_study_name
 
@@ -59,6 +61,7 @@ class Study(Settings):
     models: tuple[Name, ...] = Field(default=None, validate_default=True)
     model_options: dict[str, dict[str, Parameter]] = Field(default_factory=dict)
     own_models: dict[Name, OwnModel] = Field(default_factory=dict)
+    panel: PanelSettings | None = None
     evaluation: Evaluation = Evaluation()
     tuning: Tuning = Tuning()
     audit: Audit = Audit()
@@ -98,6 +101,18 @@ class Study(Settings):
     @classmethod
     def _each_once(cls, models: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(models))
+
+    @model_validator(mode="after")
+    def _panel_fits(self) -> Self:
+        if PANEL in self.models:
+            raise ValueError("models: a panel is not listed here. Ask for one with `panel: {size: 10}`.")
+        if self.panel and self.samples.outcome not in PANEL_MODELS:
+            raise ValueError(
+                f"panel: there is none yet for a study of {self.samples.outcome}. Remove the key."
+            )
+        if self.panel and (name := self.panel_feature_set()) not in (sets := self.views_by_feature_set()):
+            raise ValueError(f"panel.feature_set: no feature set {name!r}. {suggestion(name, sets)}")
+        return self
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -168,6 +183,15 @@ class Study(Settings):
             name: sorted({view for member in members for view in self._views_of(member)})
             for name, members in feature_sets.items()
         }
+
+    def panel_feature_set(self) -> str:
+        """The one that a panel picks from: unless it is named, the first with the most layers."""
+        sets = self.views_by_feature_set()
+        widest = max(sets, key=lambda name: len({view.layer for view in sets[name]}))
+        return (self.panel and self.panel.feature_set) or widest
+
+    def panel_layers(self) -> list[str]:
+        return sorted({view.layer for view in self.views_by_feature_set()[self.panel_feature_set()]})
 
     def layers_in_use(self) -> dict[str, list[str]]:
         """The views that are wanted of each layer that some feature set uses."""

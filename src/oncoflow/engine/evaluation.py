@@ -11,8 +11,10 @@ from oncoflow.assays.contract import LayerFindings
 from oncoflow.audit.findings import Finding
 from oncoflow.audit.study import audit_study
 from oncoflow.cohort import Cohort
+from oncoflow.config.panel import PANEL
 from oncoflow.config.study import Study, View
 from oncoflow.engine.markers import FoldMarkers, layer_findings, marker_table
+from oncoflow.engine.panel.findings import LEADING, audit_panel, formula_table, size_curve
 from oncoflow.engine.training import Training, study_folds
 from oncoflow.models.contract import ModelFindings
 from oncoflow.scoring.pipeline import FittedPipeline
@@ -31,6 +33,8 @@ class EvaluatedStudy:
         The final fit of each candidate.
     provenance
         Data hash, code version, seed and package versions.
+    from_history
+        What the audit learns from the workspace's earlier runs.
     """
 
     name: str
@@ -41,6 +45,7 @@ class EvaluatedStudy:
     training: Training
     pipelines: dict[Candidate, FittedPipeline]
     provenance: dict[str, str]
+    from_history: tuple[Finding, ...] = ()
 
     @cached_property
     def leaderboard(self) -> Leaderboard:
@@ -49,7 +54,12 @@ class EvaluatedStudy:
     @cached_property
     def findings(self) -> list[Finding]:
         folds = study_folds(self.study, self.cohort, self.seed)
-        return audit_study(self.study, self.cohort, folds, seed=self.seed, leaderboard=self.leaderboard)
+        further = list(self.from_history)
+        if self.study.panel and self.training.panel:
+            further += audit_panel(self.study.panel, self.training.panel.markers)
+        return audit_study(
+            self.study, self.cohort, folds, seed=self.seed, leaderboard=self.leaderboard, further=further
+        )
 
     @property
     def audit(self) -> pd.DataFrame:
@@ -63,7 +73,10 @@ class EvaluatedStudy:
     @cached_property
     def layers(self) -> list[LayerFindings]:
         fitted = {
-            name: layer for pipeline in self.pipelines.values() for name, layer in pipeline.layers.items()
+            name: layer
+            for candidate, pipeline in self.pipelines.items()
+            if candidate.model != PANEL
+            for name, layer in pipeline.layers.items()
         }
         return [
             layer_findings(
@@ -86,6 +99,20 @@ class EvaluatedStudy:
     def markers(self) -> pd.DataFrame:
         return marker_table(self.layers)
 
+    @cached_property
+    def panel(self) -> pd.DataFrame:
+        """panel.csv; empty for a study without a panel."""
+        if self.training.panel is None:
+            return pd.DataFrame(columns=LEADING)
+        return formula_table(self.pipelines[self.leaderboard.winner], self.training.panel.markers)
+
+    @cached_property
+    def panel_curve(self) -> pd.DataFrame:
+        if self.training.panel is None:
+            return pd.DataFrame()
+        samples = self.leaderboard.validated[self.leaderboard.winner].samples
+        return size_curve(self.training.panel, self.cohort.design, samples)
+
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table of results/STUDY, by its path there."""
         further = {
@@ -94,6 +121,7 @@ class EvaluatedStudy:
             "subgroups.csv": self.subgroups,
             "trials.csv": self.training.trials,
             "binary_tasks.csv": self.training.subtasks,
+            "panel_sizes.csv": self.panel_curve,
             "left_out.csv": pd.DataFrame(self.cohort.left_out.items(), columns=["sample", "reason"]),
         }
         further = {file: table for file, table in further.items() if len(table)}
@@ -103,6 +131,7 @@ class EvaluatedStudy:
             "predictions.csv": self.training.predictions,
             "leaderboard.csv": self.leaderboard.table,
             "markers.csv": self.markers,
+            **({"panel.csv": self.panel} if self.study.panel else {}),
             **{f"tables/{file}": table for file, table in further.items()},
         }
 
@@ -129,7 +158,9 @@ class EvaluatedStudy:
     def _model_columns(self, view: View) -> pd.DataFrame:
         """Importance from the best model that has one, and any further columns that models add."""
         importances, sets = self.training.importances, self._feature_sets(view)
-        models = dict.fromkeys(model for model, feature_set in self.leaderboard.own if feature_set in sets)
+        models = dict.fromkeys(
+            model for model, feature_set in self.leaderboard.own if feature_set in sets and model != PANEL
+        )
         ranked = [
             importances[name, view].assign(importance_from=name)
             for name in models

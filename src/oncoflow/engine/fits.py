@@ -50,13 +50,17 @@ class Fitter:
         layers = tuple(view.layer for view in views)
         return self.design.outcome.decision(self.design, layers, self.study.evaluation)
 
-    def fit_layer(self, layer: str, train: pd.Index) -> str:
-        """Fit the layer's featurizer on `train`, unless that is done. Gives the stem of its keys."""
+    def layer_key(self, layer: str, train: pd.Index) -> str:
+        """A name for all that the layer's features depend on."""
         options, views = self.study.layers[layer], self.study.layers_in_use()[layer]
         settings = options.model_dump(exclude=set(options.paths()))
         files = [path.read_bytes() for key, path in options.paths().items() if key in options.feature_keys]
         data = self.store.digest(layer), self.design_digest, list(train)
-        stem = fingerprint(data, settings, files, views, self.seed, self.feature_code)
+        return fingerprint(data, settings, files, views, self.seed, self.feature_code)
+
+    def fit_layer(self, layer: str, train: pd.Index) -> str:
+        """Fit the layer's featurizer on `train`, unless that is done. Gives the stem of its keys."""
+        stem = self.layer_key(layer, train)
         if not (f"{stem}.featurizer" in self.store and f"{stem}.features" in self.store):
             self.store[f"{stem}.featurizer"], self.store[f"{stem}.features"] = self._featurize(layer, train)
         return stem

@@ -11,12 +11,13 @@ import pandas as pd
 
 from oncoflow.config.study import View
 from oncoflow.engine.fits import Fitter, build_estimator
+from oncoflow.engine.panel.nesting import validate_panel
 from oncoflow.engine.tuning import Trial, tune
 from oncoflow.engine.workers import Workers
 from oncoflow.outcome import Decision
 from oncoflow.scoring.pipeline import FittedLayer, FittedPipeline, FittedView
 from oncoflow.statistics.folds import FINAL, Fold
-from oncoflow.statistics.held_out import TEST_FOLD, Candidate
+from oncoflow.statistics.held_out import Candidate, prediction_rows
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def fit_features(fitter: Fitter, folds: list[Fold], workers: Workers) -> None:
 
 def cross_validate(fitter: Fitter, folds: list[Fold], workers: Workers) -> Validation:
     """Tune, fit, calibrate and stack inside each fold, then score the samples that it held out."""
-    study = fitter.study
+    study, panel = fitter.study, validate_panel(fitter, folds, workers)
     families = defaultdict(list)
     for model in study.models:
         families[study.model(model).tuned_as or model].append(model)
@@ -95,7 +96,7 @@ def cross_validate(fitter: Fitter, folds: list[Fold], workers: Workers) -> Valid
         fits[number] |= {(model, view): fit for model, fit in family.items()}
 
     decided = list(workers([partial(_decide, fitter, *pair) for pair in zip(folds, fits, strict=True)]))
-    predictions = pd.concat([table for _, tables in decided for table in tables], ignore_index=True)
+    predictions = pd.concat([table for _, tables in decided for table in tables] + panel, ignore_index=True)
     return Validation(
         predictions.sort_values(["model", "feature_set", "repeat", "fold", "sample"], ignore_index=True),
         [
@@ -146,11 +147,8 @@ def _decide(
         values = fitter.store.layer(name).values
         if (held_out := values.index.isin(fold.test)).any():
             features[name] = fitter.featurizer(name, fold.train).features(values[held_out], views)
-    place = {"repeat": fold.repeat, "fold": TEST_FOLD if fold.name == FINAL else fold.name}
-    truth, tables = fitter.design.outcome.truth(fitter.design.of(fold.test)), []
+    tables = []
     for candidate, pipeline in FoldFit(fold, fits, decisions).pipelines(fitter).items():
         results = pipeline.results(pipeline.view_scores(features, fold.test), fold.test).dropna(how="all")
-        origin = pd.DataFrame({"sample": results.index, **candidate._asdict(), **place}, index=results.index)
-        batches = [] if fold.batches is None else [fold.batches.rename("batch")]
-        tables += [origin.join([truth, results, *batches])] if len(results) else []
+        tables += [prediction_rows(results, candidate, fold, fitter.design)] if len(results) else []
     return decisions, tables

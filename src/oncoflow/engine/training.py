@@ -13,6 +13,7 @@ from oncoflow.config.study import Study, View
 from oncoflow.engine.fits import Fitter, build_estimator
 from oncoflow.engine.markers import FoldMarkers, importance_table
 from oncoflow.engine.nested import Validation, cross_validate, fit_features
+from oncoflow.engine.panel.nesting import PanelTraining, panel_training
 from oncoflow.engine.workers import Workers, in_this_process
 from oncoflow.errors import InputError
 from oncoflow.files import fingerprint
@@ -46,6 +47,7 @@ class Training:
     importances: dict[tuple[str, View], pd.DataFrame]
     permuted_scores: list[float]
     subtasks: pd.DataFrame
+    panel: PanelTraining | None = None
 
 
 def study_folds(study: Study, cohort: Cohort, seed: int) -> list[Fold]:
@@ -95,6 +97,7 @@ def training_of(fitter: Fitter, cohort: Cohort, validation: Validation, workers:
         },
         permuted_scores=permuted_scores(fitter, cohort, workers),
         subtasks=subtasks(fitter, cohort, workers),
+        panel=panel_training(fitter, [fitted.fold for fitted in validation.folds], workers),
     )
 
 
@@ -136,7 +139,7 @@ def _permuted_score(fitter: Fitter, batches: pd.Series | None, number: int) -> f
 
     study = fitter.study
     recipe = study.model_dump(
-        include={"layers", "feature_sets", "models", "own_models", "model_options", "tuning"}
+        include={"layers", "feature_sets", "models", "own_models", "model_options", "tuning", "panel"}
     )
     folds = study.evaluation.model_dump(include={"folds", "repeats", "group_by"})
     data = [fitter.store.digest(layer) for layer in study.layers], fitter.design_digest

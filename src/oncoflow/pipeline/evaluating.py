@@ -3,17 +3,20 @@
 from pathlib import Path
 
 from oncoflow import storage
+from oncoflow.config.panel import PANEL
 from oncoflow.engine.evaluation import EvaluatedStudy
 from oncoflow.engine.fits import build_estimator
 from oncoflow.files import fingerprint, write_json
 from oncoflow.ingest.stored import load_cohort
 from oncoflow.pipeline.digests import sample_digests
 from oncoflow.pipeline.plan import pipeline_file, read_plan, versioned
+from oncoflow.pipeline.preselection import note_markers, preselection
 from oncoflow.pipeline.run_record import RunRecord
 from oncoflow.pipeline.workspace import Workspace
 from oncoflow.provenance import provenance
 from oncoflow.report import rendered
 from oncoflow.report.drawing import drawing, figure_svg
+from oncoflow.report.panel_sheet import panel_workbook
 from oncoflow.report.subject import Subject
 from oncoflow.report.verdict import on_test_split
 from oncoflow.scoring.loading import load_model
@@ -30,6 +33,9 @@ def evaluate_stage(workspace: Workspace, name: str) -> None:
     winner, layers = evaluated.leaderboard.winner, versioned(evaluated.study, stages).layers
     require_scorable(evaluated.pipelines[winner], evaluated.cohort, layers)
     write_tables(evaluated.tables(), stages / "results")
+    if evaluated.study.panel:
+        (stages / "results" / "panel.xlsx").write_bytes(panel_workbook(evaluated))
+    note_markers(workspace, evaluated)
     page, figures = rendered(evaluated)
     (stages / "results" / "figures").mkdir()
     for stem, svg in figures.items():
@@ -42,18 +48,18 @@ def evaluate_stage(workspace: Workspace, name: str) -> None:
 def open_evaluated(workspace: Workspace, name: str) -> EvaluatedStudy:
     plan, stages = read_plan(workspace, name, "evaluate"), workspace.stages(name)
     study, trusted = plan.study, plan.study.trusted()
-    candidates = [
-        Candidate(model, features) for model in study.models for features in study.views_by_feature_set()
-    ]
+    cohort, training = load_cohort(stages / "cohort"), storage.load(stages / "training.zip")
+    candidates = map(Candidate._make, training.predictions.groupby(list(Candidate._fields)).groups)
     return EvaluatedStudy(
         name=name,
         study=study,
         seed=plan.seed,
-        cohort=load_cohort(stages / "cohort"),
+        cohort=cohort,
         fold_markers=storage.load(stages / "features" / "markers.zip"),
-        training=storage.load(stages / "training.zip"),
+        training=training,
         pipelines={key: load_model(pipeline_file(stages, *key), trusted=trusted) for key in candidates},
         provenance=provenance(fingerprint(plan.inputs), plan.seed) | {"code version": plan.code},
+        from_history=tuple(preselection(workspace, study, cohort)),
     )
 
 
@@ -89,7 +95,7 @@ def _candidate(evaluated: EvaluatedStudy, row: dict, summary: Path) -> Candidate
         curve = evaluated.cohort.design.outcome.chapters.curve(evaluated.leaderboard.own[candidate])
         (folder / f"{curve.name}.svg").write_text(figure_svg(curve.content), "utf-8")
     parameters: dict[str, str] = {}
-    for view in views:
+    for view in views if candidate.model != PANEL else []:
         tuned = evaluated.training.parameters[candidate.model, view]
         chosen = build_estimator(study, candidate.model, tuned, evaluated.seed).get_params()
         prefix = f"{view}." if len(views) > 1 else ""

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Self
 
+from oncoflow.config.panel import PANEL
 from oncoflow.pipeline.run_record import RunRecord
 from oncoflow.pipeline.workspace import Workspace
 
@@ -31,9 +32,10 @@ class FinishedRun:
         ]
         metric, name = next(iter(record.shown.items()))
         score, low, high = (record.metrics[f"corrected_{metric}{end}"] for end in ("", "_low", "_high"))
+        basis = "Cross-validated" if rows[0][0] == PANEL else "Corrected for having been picked"
         verdict = (
             f"{rows[0][0]} on {rows[0][1]} is version {registered['version']}, the challenger. "
-            f"Corrected for having been picked, its {name} is {score:.3f} ({low:.3f} to {high:.3f})."
+            f"{basis}, its {name} is {score:.3f} ({low:.3f} to {high:.3f})."
         )
         verdict = " ".join([verdict, *record.on_test_split])
         return cls(study, leaderboard_columns(record.shown), rows, verdict, record.warnings, **registered)

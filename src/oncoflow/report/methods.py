@@ -6,6 +6,7 @@ from oncoflow import __version__
 from oncoflow.assays import assay_of
 from oncoflow.assays.contract import LayerFindings
 from oncoflow.errors import counted
+from oncoflow.report.panel import panel_methods
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import listed
 from oncoflow.statistics.held_out import TEST_FOLD
@@ -17,6 +18,7 @@ def methods(subject: Subject) -> list[str]:
         _cohort(subject),
         *layers,
         _validation(subject),
+        *([panel_methods(subject, subject.study.panel)] if subject.study.panel else []),
         subject.outcome.chapters.methods(subject),
         _statistics(subject),
     ]
@@ -60,9 +62,14 @@ def _validation(subject: Subject) -> Iterator[str]:
     described = "; ".join(f"{model}, {subject.study.model(model).description}" for model in subject.models)
     yield f"The models were: {described}."
     repeated = f", repeated {repeats} times" if repeats > 1 else ""
-    yield f"Performance was estimated by nested {scheme}{repeated}."
-    yield "No patient was split between folds. Filters, imputation, normalisation references, marker"
-    yield "selection and scaling were fitted anew on the training part of every outer and inner fold."
+    if subject.preselected:
+        yield f"Performance was estimated by {scheme}{repeated}. No patient was split between folds."
+        yield f"Features of {listed(subject.preselected)} had led an earlier analysis of the same samples."
+        yield "Their choice was not cross-validated, so the estimates are likely to be too high."
+    else:
+        yield f"Performance was estimated by nested {scheme}{repeated}."
+        yield "No patient was split between folds. Filters, imputation, normalisation references, marker"
+        yield "selection and scaling were fitted anew on the training part of every outer and inner fold."
     if trials.empty:
         yield "No parameter was tuned."
     else:
@@ -83,7 +90,9 @@ def _statistics(subject: Subject) -> Iterator[str]:
         yield "Candidates were compared by paired t tests on the same influence values,"
         if subject.tested:
             yield "and by DeLong's test on the test split,"
-        yield f"with Holm's adjustment. Of {len(subject.board)} candidates, the one with the highest"
+        yield "with Holm's adjustment."
+    if len(subject.board) > 1 and not subject.study.panel:
+        yield f"Of {len(subject.board)} candidates, the one with the highest"
         yield f"cross-validated {subject.metric_name}, {subject.name_of(subject.winner)},"
         yield "was refitted on all training samples,"
         yield f"and its {subject.metric_name} was corrected for that choice by a parametric bootstrap."

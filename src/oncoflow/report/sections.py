@@ -13,6 +13,7 @@ from oncoflow.report.checklists import checklists
 from oncoflow.report.markers import marker_panels
 from oncoflow.report.methods import methods
 from oncoflow.report.page import Section
+from oncoflow.report.panel import panel_section
 from oncoflow.report.ranking_plots import interval_plot, permutation_plot
 from oncoflow.report.subject import Subject
 
@@ -21,6 +22,8 @@ def all_sections(subject: Subject) -> Iterator[Section]:
     """Built one at a time, so that only one section's figures are in memory."""
     evaluated, chapters = subject.evaluated, subject.outcome.chapters
     yield Section("audit", "Audit", [*tables.confounding_tables(subject)])
+    if subject.study.panel:
+        yield panel_section(subject, subject.study.panel)
     board = [
         *tables.leaderboard_tables(subject),
         interval_plot(subject),

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from oncoflow.audit.study import PRESELECTED
 from oncoflow.cohort import Cohort
 from oncoflow.config.study import Study, View
 from oncoflow.engine.evaluation import EvaluatedStudy
@@ -60,6 +61,11 @@ class Subject:
     def winner(self) -> Candidate:
         return self.evaluated.leaderboard.winner
 
+    @property
+    def preselected(self) -> list[str]:
+        """The layers whose features seem to have been picked on these samples, outside the folds."""
+        return [finding.about for finding in self.evaluated.findings if finding.check == PRESELECTED]
+
     @cached_property
     def board(self) -> pd.DataFrame:
         """The leaderboard, indexed by candidate."""
@@ -76,7 +82,7 @@ class Subject:
 
     @cached_property
     def models(self) -> list[str]:
-        """In the order of params.yaml."""
+        """The full models, in the order of params.yaml."""
         return [model for model in self.study.models if model in self.board.index.levels[0]]
 
     @cached_property

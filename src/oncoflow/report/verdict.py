@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oncoflow.errors import counted
+from oncoflow.report.panel import panel_verdict
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import LEVEL, bounded, bounded_column, listed, p_clause
 from oncoflow.statistics.held_out import shared_samples, unevaluable_classes
@@ -23,13 +24,18 @@ class Headline(NamedTuple):
 
 def headline_figures(subject: Subject) -> list[Headline]:
     best, findings = subject.board.iloc[0], subject.evaluated.findings
-    figures = [(f"{subject.metric_name}, corrected for selection", *subject.evaluated.leaderboard.corrected)]
+    basis = " of the panel" if subject.study.panel else ", corrected for selection"
+    figures = [(subject.metric_name + basis, *subject.evaluated.leaderboard.corrected)]
     for label, name in subject.outcome.chapters.headlines(subject).items():
         if not np.isnan(best.get(name, np.nan)):
             figures.append((label, best[name], best[f"{name}_low"], best[f"{name}_high"]))
     warnings = sum(finding.level == "warning" for finding in findings)
     return [
-        Headline("Best model", subject.winner[0], f"feature set: {subject.winner[1]}"),
+        Headline(
+            "Model" if subject.study.panel else "Best model",
+            subject.winner[0],
+            f"feature set: {subject.winner[1]}",
+        ),
         *(
             Headline(label, f"{value:.3f}", f"95% CI {low:.3f} to {high:.3f}")
             for label, value, low, high in figures
@@ -41,7 +47,9 @@ def headline_figures(subject: Subject) -> list[Headline]:
 
 
 def verdict(subject: Subject) -> list[str]:
-    sentences = [*_performance(subject), *_against_baseline(subject), *_between_feature_sets(subject)]
+    sentences = [*_performance(subject)]
+    if not subject.study.panel:
+        sentences += [*_against_baseline(subject), *_between_feature_sets(subject)]
     if subject.training.permuted_scores:
         permuted = subject.training.permuted_scores
         chance = p_value(subject.board[subject.metric].iloc[0], permuted)
@@ -56,7 +64,7 @@ def verdict(subject: Subject) -> list[str]:
     return sentences
 
 
-def _performance(subject: Subject) -> Iterator[str]:
+def _best_model(subject: Subject) -> Iterator[str]:
     chapters, corrected = subject.outcome.chapters, subject.evaluated.leaderboard.corrected
     sentence = f"The best model is {subject.name_of(subject.winner)}, with a cross-validated "
     sentence += f"{chapters.metric_name(subject)} of {bounded_column(subject.board.iloc[0], subject.metric)}."
@@ -64,6 +72,13 @@ def _performance(subject: Subject) -> Iterator[str]:
         sentence += f" Corrected for its being the best of {len(subject.board)}, the figure to quote is "
         sentence += f"{bounded(*corrected)}."
     yield sentence
+
+
+def _performance(subject: Subject) -> Iterator[str]:
+    chapters, corrected = subject.outcome.chapters, subject.evaluated.leaderboard.corrected
+    yield from panel_verdict(subject) if subject.study.panel else _best_model(subject)
+    if subject.preselected:
+        yield "Its features seem to have been picked on these very samples, so no figure here can be quoted."
     yield from _samples_ranked_on(subject)
     if corrected.low <= 0.5:
         yield f"The interval reaches 0.5: this study does not show that {chapters.at_chance}."

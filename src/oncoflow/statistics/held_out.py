@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from oncoflow.cohort import Design
-from oncoflow.statistics.folds import unlearned_classes
+from oncoflow.statistics.folds import FINAL, Fold, unlearned_classes
 from oncoflow.statistics.intervals import Estimate
 
 TEST_FOLD = "test"
@@ -82,6 +82,14 @@ class HeldOut(ABC):
             strata=None if self.strata is None else self.strata[:, kept],
             **self._values_of(kept),
         )
+
+
+def prediction_rows(results: pd.DataFrame, candidate: Candidate, fold: Fold, design: Design) -> pd.DataFrame:
+    """Rows of predictions.csv, from a decision's results for samples that the fold held out."""
+    place = {"repeat": fold.repeat, "fold": TEST_FOLD if fold.name == FINAL else fold.name}
+    origin = pd.DataFrame({"sample": results.index, **candidate._asdict(), **place}, index=results.index)
+    batches = [] if fold.batches is None else [fold.batches.loc[results.index].rename("batch")]
+    return pd.concat([origin, design.outcome.truth(design.of(results.index)), results, *batches], axis=1)
 
 
 def by_candidate(predictions: pd.DataFrame, design: Design, *, test: bool = False) -> dict[Candidate, Any]:

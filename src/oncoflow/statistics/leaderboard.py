@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from oncoflow.cohort import Design
+from oncoflow.config.panel import PANEL
 from oncoflow.statistics.comparisons import compare
 from oncoflow.statistics.held_out import Candidate, HeldOut, by_candidate, side_by_side
 from oncoflow.statistics.intervals import Interval
@@ -23,7 +24,8 @@ class Leaderboard:
     comparisons
         The paired tests; see `comparisons.compare`.
     corrected
-        The winner's score, corrected for its having been picked.
+        The winner's score, corrected for its having been picked. A panel wins unopposed: it comes first
+        whatever its score, which needs no correction.
     own, validated, tested
         Each candidate's `HeldOut`, best first: on its own samples, on the table's, and on the test split.
     """
@@ -44,7 +46,8 @@ def rank_candidates(predictions: pd.DataFrame, design: Design, *, seed: int) -> 
     """Rank and compare the candidates. The test split is reported, and never decides the ranking."""
     metric, own = design.outcome.metric, by_candidate(predictions, design)
     splits = [own, side_by_side(own), side_by_side(by_candidate(predictions, design, test=True))]
-    order = _ranking(splits[1])
+    contenders = _contenders(splits[1])
+    order = sorted(_ranking(splits[1]), key=lambda candidate: candidate not in contenders)
     own, validated, tested = ({key: split[key] for key in order if key in split} for split in splits)
     rows = [
         candidate._asdict()
@@ -54,14 +57,16 @@ def rank_candidates(predictions: pd.DataFrame, design: Design, *, seed: int) -> 
         | (metric_columns(tested[candidate], "test_") if candidate in tested else {})
         for candidate in order
     ]
-    corrected = corrected_for_selection([one.estimate(metric) for one in validated.values()], seed=seed)
+    corrected = corrected_for_selection(
+        [one.estimate(metric) for one in _contenders(validated).values()], seed=seed
+    )
     comparisons = compare(design.outcome, validated, tested)
     return Leaderboard(pd.DataFrame(rows), comparisons, corrected, own, validated, tested)
 
 
 def best_score(predictions: pd.DataFrame, design: Design) -> float:
     """The leaderboard's first score and nothing else: the statistic of the permutation test."""
-    candidates = side_by_side(by_candidate(predictions, design)).values()
+    candidates = _contenders(side_by_side(by_candidate(predictions, design))).values()
     return float(pd.Series([one.score for one in candidates]).max())
 
 
@@ -70,6 +75,11 @@ def metric_columns(held_out: HeldOut, prefix: str = "") -> dict[str, float]:
     for name, estimate in held_out.estimates().items():
         columns |= estimate.columns(prefix + name)
     return columns | {f"{prefix}samples": len(held_out.samples)}
+
+
+def _contenders(candidates: dict[Candidate, HeldOut]) -> dict[Candidate, HeldOut]:
+    """Those that may win."""
+    return {key: one for key, one in candidates.items() if key.model == PANEL} or candidates
 
 
 def _ranking(candidates: dict[Candidate, HeldOut]) -> list[Candidate]:
