@@ -8,6 +8,8 @@ import pandas as pd
 from oncoflow.assays.univariate import q_values
 
 FEWEST_MARKERS = 20
+# The key in a table's `attrs` by which a test asks for another number.
+FEWEST = "fewest_markers"
 
 
 def strongest_contrasts(
@@ -34,9 +36,9 @@ def best_markers(table: pd.DataFrame, q_level: float, most: int) -> pd.DataFrame
     With several contrasts, the classes take turns, so that an easy class does not take every place.
     """
     table = table.assign(selected=table["q_value"] < q_level)
-    candidates = table[table["selected"]]
-    if len(candidates) < FEWEST_MARKERS:
-        candidates = table.dropna(subset="p_value").nsmallest(FEWEST_MARKERS, "p_value")
+    candidates, fewest = table[table["selected"]], table.attrs.get(FEWEST, FEWEST_MARKERS)
+    if len(candidates) < fewest:
+        candidates = table.dropna(subset="p_value").nsmallest(fewest, "p_value")
     ranked = candidates.sort_values("p_value", kind="stable")
     if "contrast" in ranked and ranked["selected"].all():
         ranked = ranked.iloc[np.argsort(ranked.groupby("contrast").cumcount().to_numpy(), kind="stable")]

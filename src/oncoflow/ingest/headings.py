@@ -1,4 +1,4 @@
-"""Which headings name a patient, and which a technical fact such as the plate."""
+"""Which headings name a patient, which a technical fact such as the plate, and which the follow-up."""
 
 import re
 from functools import lru_cache
@@ -30,6 +30,22 @@ _QUALIFIER = re.compile(
     r"|sample|sampling|blood|draw|sequencing|seq|library|prep(aration)?|rna|dna|ms|lc|gc|nmr|assay|reagent"
     r"|analysis|analytical|measurement|experiment|technical|clinical|medical|recruit\w+|enrol\w+|source"
 )
+_ENDPOINT = (
+    r"os|pfs|pfi|dfs|dfi|dss|rfs|efs|dmfs|drfs|css|bcss|ttp|fu|futime|fustat|surv|survival|follow ?up|vital"
+    r"|death|dead|died|deceased|alive|censor|censored|censoring|censorship|event|contact"
+)
+_OF_AN_ENDPOINT = (
+    r"time|days?|weeks?|months?|mos?|years?|yrs?|status|stat|indicator|ind|flag|date|age|cause|at|to|of|in"
+    r"|last|known|overall|progression|disease|relapse|recurrence|metastasis|distant|specific|free|interval"
+    r"|new|tumou?r|after|initial|treatment|dx|from|diagnosis|diagnoses|demographic|cr|t|e|\d+"
+)
+_FOLLOW_UP = re.compile(
+    rf"(({_OF_AN_ENDPOINT}) )*({_ENDPOINT})(time|status|event|months|days)?"
+    rf"( ({_ENDPOINT}|{_OF_AN_ENDPOINT}))*"
+    r"|(time|days|months|years) to (tumou?r )?(progression|relapse|recurrence|metastasis)"
+)
+# Found in every heading that `_FOLLOW_UP` matches, and much quicker to look for.
+FOLLOW_UP_HINT = rf"(?i){_ENDPOINT}|follow|progression|relapse|recurrence|metastasis"
 
 
 @lru_cache(maxsize=1)
@@ -45,6 +61,12 @@ def heads_patients(heading: str) -> bool:
 def perhaps_heads_patients(heading: str) -> bool:
     """Whether the heading is one that is also given to groups. GEO's source_name_ch1 is the tissue."""
     return bool(_PERHAPS_PATIENT.fullmatch(_words(heading))) and not heading.startswith("source_name_ch")
+
+
+def heads_follow_up(heading: str) -> bool:
+    """'OS.time', 'PFI' and 'days_to_death' do; the gene OS9, the drug 5-FU and 'cell death score', do not."""
+    is_symbol = re.fullmatch(r"[A-Za-z]+-?\d+|(\d+-?)?FU", heading) is not None
+    return not is_symbol and _FOLLOW_UP.fullmatch(_words(heading)) is not None
 
 
 def heads_technical(heading: str) -> bool:

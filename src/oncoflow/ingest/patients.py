@@ -79,7 +79,7 @@ def _inferred(
     columns: list[pd.Series], labels: pd.Series, implied: pd.Series, settings: Samples
 ) -> list[pd.Series]:
     """The columns that are headed as patients, and tie together samples that the ids do not."""
-    otherwise_used = {folded(name) for name in (settings.label, settings.split) if name}
+    otherwise_used = {folded(name) for name in (*settings.outcome_columns, settings.split) if name}
     headed = [
         one_spelling(column.mask(column.map(folded, na_action="ignore").isin(NO_MEASUREMENT)))
         for column in columns

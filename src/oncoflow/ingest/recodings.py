@@ -1,4 +1,4 @@
-"""Leaving out the features that are the label in another coding."""
+"""Leaving out the features that are the label in another coding, or that only follow-up can tell."""
 
 import numpy as np
 import pandas as pd
@@ -6,6 +6,7 @@ from scipy.special import gammaln
 
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError, some
+from oncoflow.ingest.headings import FOLLOW_UP_HINT, heads_follow_up
 from oncoflow.notices import notify
 
 # How many of a layer's discrete features may be expected to follow the label as exactly by chance.
@@ -19,6 +20,7 @@ def without_recodings(name: str, layer: Layer, labels: pd.Series, patients: pd.S
 
     `labels` are the sheet's own, before any were merged: a coding of the merged ones is one of these too.
     """
+    layer = _without_follow_up(name, layer)
     samples, cells = layer.values.index, layer.values.to_numpy()
     classes = pd.factorize(labels[samples])[0]
     if not classes.any() or not len(matches := _constant_in_classes(cells, classes)):
@@ -42,6 +44,16 @@ def without_recodings(name: str, layer: Layer, labels: pd.Series, patients: pd.S
     if len(copies):
         notify(f"Layer {name!r}: left out {some(copies, 10)}, which only repeat the label in another coding.")
     return without_features(name, layer, copies)
+
+
+def _without_follow_up(name: str, layer: Layer) -> Layer:
+    """Whatever the outcome, a new patient's follow-up is not known when the model is asked."""
+    features = layer.values.columns
+    hinted = features[features.astype("string[pyarrow]").str.contains(FOLLOW_UP_HINT).to_numpy(bool)]
+    # A clinical layer names each level of a column after it.
+    if found := [feature for feature in hinted if heads_follow_up(feature.partition("=")[0].strip())]:
+        notify(f"Layer {name!r}: left out {some(found, 10)}, which only follow-up can tell.")
+    return without_features(name, layer, pd.Index(found))
 
 
 def without_features(name: str, layer: Layer, features: pd.Index) -> Layer:

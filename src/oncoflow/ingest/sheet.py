@@ -141,15 +141,21 @@ def _splits(cells: pd.Series, settings: Samples) -> pd.Series:
     return splits
 
 
-def _covariate(cells: pd.Series, settings: Samples) -> pd.Series:
+def numbers_of(cells: pd.Series, settings: Samples) -> pd.Series:
+    """A column's numbers, with decimal points or commas, and NaN for anything else."""
     numbers = pd.to_numeric(cells.astype("string").str.replace(",", "."), errors="coerce").astype(float)
-    words = cells[cells.notna() & numbers.isna()]
     commas = cells[numbers.notna()].astype("string").loc[lambda text: text.str.contains(",")]
     if len(commas) and commas.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
         raise InputError(
             f"{settings.path}, column {cells.name!r}: in {commas.iloc[0]!r} the comma may mark decimals or "
             "thousands. Write a decimal point, and no thousands separator."
         )
+    return numbers
+
+
+def _covariate(cells: pd.Series, settings: Samples) -> pd.Series:
+    numbers = numbers_of(cells, settings)
+    words = cells[cells.notna() & numbers.isna()]
     if words.empty:
         return numbers
     # A few words among many different numbers are typing slips, not categories.

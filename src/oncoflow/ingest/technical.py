@@ -46,7 +46,7 @@ def technical_columns(
     """
     named = {folded(name) for name in (settings.batch, *settings.covariates) if name}
     seen = [column for column in columns if folded(str(column.name)) in named]
-    named |= {folded(name) for name in (settings.label, settings.split, settings.patient) if name}
+    named |= {folded(name) for name in (*settings.outcome_columns, settings.split, settings.patient) if name}
     headed = [
         _periods(column.mask(column.map(folded, na_action="ignore").isin(NO_MEASUREMENT)))
         for column in columns

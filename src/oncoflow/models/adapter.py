@@ -1,4 +1,4 @@
-"""Any scikit-learn classifier or pipeline as a model of the catalogue."""
+"""Any scikit-learn classifier, survival model or pipeline as a model of the catalogue."""
 
 from __future__ import annotations
 
@@ -45,16 +45,30 @@ class AdaptedClassifier:
         return graded_softmax(estimator.decision_function(given).reshape(len(features), -1))
 
 
+@stored("adapted_risk_model")
+@dataclass(frozen=True)
+class AdaptedRiskModel:
+    """A fitted survival model from outside. Its risks are standardised, so that folds can be pooled."""
+
+    foreign: Foreign
+    centre: float
+    spread: float
+
+    def predict(self, features: pd.DataFrame) -> np.ndarray:
+        estimator = self.foreign.estimator
+        return (np.ravel(estimator.predict(_as_input(estimator, features))) - self.centre) / self.spread
+
+
 def adapted(
     estimator: Any, *, search: Callable[[Trial], dict[str, Any]] | None = None, trials: int = 0
 ) -> Model:
     """A catalogue entry for an unfitted classifier, which is cloned for every fit."""
     name = type(estimator).__name__
-    ranks = hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
+    ranks = _classifies(estimator) or hasattr(estimator, "predict_survival_function")
     if not (ranks and hasattr(estimator, "fit") and hasattr(estimator, "get_params")):
         raise InputError(
             f"{name} is no scikit-learn classifier: it needs fit, get_params, and predict_proba or "
-            "decision_function."
+            "decision_function. A survival model needs predict and predict_survival_function instead."
         )
 
     def build(seed: int) -> Any:
@@ -73,14 +87,25 @@ def adapted(
 
 def _fit(
     estimator: Any, features: pd.DataFrame, labels: np.ndarray, patients: np.ndarray
-) -> AdaptedClassifier:
-    classes, codes = np.unique(labels, return_inverse=True)
+) -> AdaptedClassifier | AdaptedRiskModel:
+    is_survival = labels.dtype.names is not None
+    if is_survival == _classifies(estimator):
+        wanted = "a survival model" if is_survival else "a classifier"
+        raise InputError(f"{type(estimator).__name__} does not suit this study's outcome. Give {wanted}.")
+    classes, codes = (labels, labels) if is_survival else np.unique(labels, return_inverse=True)
     grouped = {"groups": patients} if has_fit_parameter(estimator, "groups") else {}
     try:
         estimator.fit(_as_input(estimator, features), codes, **grouped)
     except (TypeError, ValueError) as error:
         raise InputError(f"{type(estimator).__name__} could not be fitted: {error}") from error
+    if is_survival:
+        risks = estimator.predict(_as_input(estimator, features))
+        return AdaptedRiskModel(Foreign(estimator), float(np.mean(risks)), float(np.std(risks)) or 1.0)
     return AdaptedClassifier(Foreign(estimator), classes)
+
+
+def _classifies(estimator: Any) -> bool:
+    return hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
 
 
 def _as_input(estimator: Any, features: pd.DataFrame) -> Any:

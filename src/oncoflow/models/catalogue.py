@@ -23,9 +23,19 @@ MODELS = {
     "ensemble": "ensemble:ENSEMBLE",
 }
 
+SURVIVAL_MODELS = {
+    "cox": "survival.cox:COX",
+    "forest": "survival.trees:FOREST",
+    "boosting": "survival.trees:BOOSTING",
+    "ensemble": "survival.ensemble:ENSEMBLE",
+}
+
 # By kind of outcome: its models, and those that a study gets unless it names others, the baseline first.
-CATALOGUES = {"classes": MODELS}
-DEFAULT_MODELS = {"classes": (BASELINE, "svm", "forest", "boosting", "ensemble")}
+CATALOGUES = {"classes": MODELS, "survival": SURVIVAL_MODELS}
+DEFAULT_MODELS = {
+    "classes": (BASELINE, "svm", "forest", "boosting", "ensemble"),
+    "survival": ("cox", "forest", "boosting", "ensemble"),
+}
 
 # Slow imports that a model puts off until it trains. Workers share them if they are named here.
 TRAINED_BY = dict.fromkeys(["cnn", "cnn_tree"], "oncoflow.models.cnn.training")

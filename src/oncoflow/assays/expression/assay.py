@@ -22,7 +22,8 @@ def _featurizer(options: Options, views: Sequence[str], seed: int) -> Expression
 
 
 def _tables(findings: LayerFindings) -> dict[str, pd.DataFrame]:
-    table, _ = compare_genes(findings.layer.values, Comparison.of(findings.design), findings.options.scale)
+    design = findings.design
+    table, _ = compare_genes(findings.layer.values, Comparison.of(design), findings.options.scale, design)
     table.insert(0, "name", gene_names(table.index, findings.layer.annotation))
     return {_GENES: table.sort_values("p_value", kind="stable").reset_index(names="gene")}
 

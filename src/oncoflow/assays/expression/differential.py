@@ -15,6 +15,7 @@ from oncoflow.assays.expression.scale import scale_problems
 from oncoflow.assays.logged_counts import are_logged_counts, unlogged
 from oncoflow.assays.marker_choice import strongest_contrasts
 from oncoflow.assays.moderation import VariancePrior
+from oncoflow.cohort import Design
 from oncoflow.errors import InputError, some
 
 _PAIRED_SHARE = 0.75
@@ -71,9 +72,12 @@ def differential_expression(
 
 
 def compare_genes(
-    values: pd.DataFrame, comparison: Comparison, scale: str
+    values: pd.DataFrame, comparison: Comparison, scale: str, design: Design | None = None
 ) -> tuple[pd.DataFrame, pd.Series | None]:
-    """The table of `differential_expression` and, for counts, the reference library of the genes tested."""
+    """The table of `differential_expression` and, for counts, the reference library of the genes tested.
+
+    Given the `design`, its outcome chooses the test.
+    """
     unit, first = comparison.units(comparison.classes)
     # One working copy is all the memory that this takes: every later step is in place or by block.
     given, matrix = values.to_numpy(), np.empty((len(first), values.shape[1]))
@@ -93,14 +97,35 @@ def compare_genes(
     for row in matrix:
         row[: len(positions)] = row[positions]
     matrix = matrix[:, : len(positions)]
-    model = _model(comparison, first, classes, np.searchsorted(present, list(comparison.contrasts)))
-    reference = None
+    reference, sizes = None, None
     if scale == "counts":
         reference = pd.Series(reference_sample(matrix).copy(), index=values.columns[kept])
         sizes = _library_sizes(matrix, reference.to_numpy(), comparison.samples[first])
         matrix += 0.5
         matrix *= (1e6 / (sizes + 1))[:, None]
         np.log2(matrix, out=matrix)
+
+    def levels() -> pd.DataFrame:
+        return pd.DataFrame(matrix[unit], copy=False)
+
+    def of_classes() -> pd.DataFrame:
+        model = _model(comparison, first, classes, np.searchsorted(present, list(comparison.contrasts)))
+        return _class_tests(matrix, sizes, model, list(comparison.contrasts.values()))
+
+    table = design.outcome.marker_tests(levels, design, of_classes) if design else of_classes()
+    table = table.rename(columns={"effect": "log2_fold_change", "z": "t"})
+    if "mean_expression" not in table:
+        table = table.drop(columns=["selected", "contrast"]).assign(
+            mean_expression=np.nanmean(matrix, axis=0)
+        )
+    return table.set_axis(positions).reindex(range(len(kept))).set_axis(values.columns), reference
+
+
+def _class_tests(
+    matrix: np.ndarray, sizes: np.ndarray | None, model: LinearModel, names: list[str]
+) -> pd.DataFrame:
+    """From log values, and the library `sizes` if they were counts."""
+    if sizes is not None:
         levels = matrix.mean(axis=0)
         fits = model.fit(matrix, model.voom_weights(matrix, sizes))
     else:
@@ -108,15 +133,15 @@ def compare_genes(
         matrix[~seen] = 0
         levels = matrix.sum(axis=0) / seen.sum(axis=0)
         fits = model.fit(matrix, lambda genes: seen[:, genes].astype(float))
-    t_values, p_values = _moderated_t(fits, levels, trend=scale == "log")
-    tests = {}
-    for column, name in enumerate(comparison.contrasts.values()):
-        cells = np.full((len(kept), len(_COLUMNS) + 1), np.nan)
-        cells[kept] = np.transpose(
-            [fits.effects[:, column], t_values[:, column], levels, p_values[:, column]]
+    t_values, p_values = _moderated_t(fits, levels, trend=sizes is None)
+    tests = {
+        name: pd.DataFrame(
+            np.transpose([fits.effects[:, column], t_values[:, column], levels, p_values[:, column]]),
+            columns=[*_COLUMNS, "p_value"],
         )
-        tests[name] = pd.DataFrame(cells, columns=[*_COLUMNS, "p_value"])
-    return strongest_contrasts(tests, _COLUMNS, values.columns), reference
+        for column, name in enumerate(names)
+    }
+    return strongest_contrasts(tests, _COLUMNS, pd.RangeIndex(len(levels)))
 
 
 def _varying(values: np.ndarray, classes: np.ndarray) -> np.ndarray:

@@ -34,7 +34,7 @@ class ExpressionFeatures(Featurizer):
         self.max_markers = max_markers
 
     def fit(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None = None) -> Self:
-        table, reference = compare_genes(values, Comparison.of(design), self.scale)
+        table, reference = compare_genes(values, Comparison.of(design), self.scale, design)
         best = best_markers(table, self.q_level, self.max_markers)
         self.markers_ = (
             best.rename(columns={"log2_fold_change": "effect"})

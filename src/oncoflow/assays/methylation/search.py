@@ -7,8 +7,9 @@ import pandas as pd
 
 from oncoflow.assays.comparison import Comparison
 from oncoflow.assays.methylation.genome import Track, measures_no_methylation
-from oncoflow.assays.methylation.loci import compare_loci, locus_table
-from oncoflow.assays.methylation.regions import find_regions, tested_track
+from oncoflow.assays.methylation.loci import Contrast, compare_loci, locus_table
+from oncoflow.assays.methylation.plain_tests import as_loci, as_regions, stretch_means
+from oncoflow.assays.methylation.regions import find_regions
 from oncoflow.cohort import Design
 
 _ANNOTATION_COLUMNS = ["chr", "pos", "gene"]
@@ -45,15 +46,29 @@ class Search:
         sex_linked = self.annotation["chr"].isin([] if keep_sex_chromosomes else ["chrX", "chrY"])
         reasons = np.select([sex_linked, masked, measures_no_methylation(values.columns)], [1, 2, 3])
         self.left_out = pd.Categorical.from_codes(reasons, ["", "sex chromosome", "masked", "no CpG"])
-        self._contrasts = compare_loci(values, Comparison.of(design), seed, reasons == 0)
-        self.loci = locus_table(self._contrasts, values.columns)
+        self._design, self._allowed = design, reasons == 0
+        loci = design.outcome.marker_tests(
+            lambda: values * np.where(self._allowed, 1, np.nan).astype(np.float32),
+            design,
+            lambda: locus_table(self._contrasts, values.columns),
+        )
+        self.loci = loci if "score" in loci else as_loci(loci, values)
+
+    @cached_property
+    def _contrasts(self) -> list[Contrast]:
+        return compare_loci(self._values, Comparison.of(self._design), self._seed, self._allowed)
 
     @cached_property
     def track(self) -> Track:
-        return tested_track(self.annotation, self._contrasts, self._max_gap)
+        return Track.of(self.annotation, self.loci["p_value"].notna().to_numpy(), self._max_gap)
 
     def regions(self) -> pd.DataFrame:
-        return find_regions(self._values, self._contrasts, self.track, self._min_probes, self._seed)
+        regions = self._design.outcome.marker_tests(
+            lambda: stretch_means(self._values, self.loci, self.track, self._min_probes),
+            self._design,
+            lambda: find_regions(self._values, self._contrasts, self.track, self._min_probes, self._seed),
+        )
+        return regions if "score" in regions else as_regions(regions, self.loci, self.track)
 
 
 def named(markers: pd.Index | pd.Series, genes: pd.Series) -> np.ndarray:

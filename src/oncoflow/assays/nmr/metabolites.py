@@ -82,6 +82,7 @@ class _Evidence:
         spectra = spectra.fillna(spectra.mean()).fillna(0)
         areas = np.where(is_broad, spectra @ weights.T, peaks(spectra.to_numpy(), buckets) @ weights.T)
         levels = pd.DataFrame(np.arcsinh(areas / featurizer.knee_), index=spectra.index)
+        self.design = design
         self.labels, per_patient = design.patient_means(levels)
         self.levels = per_patient.to_numpy()
         self.contrasts = feature_tests(levels, design)["contrast"].to_numpy()
@@ -141,6 +142,22 @@ class _Evidence:
         return covariates[: len(self.labels) // 8]
 
     def _adjusted(self, signal: int) -> tuple[float, float]:
+        """The z and any fold change of the outcome's test, allowing for the signals under this one."""
+
+        def residuals() -> pd.DataFrame:
+            terms = np.column_stack([np.ones(len(self.levels)), self.levels[:, self._covariates(signal)]])
+            level = self.levels[:, signal]
+            return pd.DataFrame(
+                (level - terms @ np.linalg.lstsq(terms, level)[0]).round(10)[self.design.units]
+            )
+
+        def of_classes() -> pd.DataFrame:
+            return pd.DataFrame([self._class_test(signal)], columns=["z", "fold_change"])
+
+        test = self.design.outcome.marker_tests(residuals, self.design, of_classes).iloc[0]
+        return np.nan_to_num(test["z"]), test.get("fold_change", np.nan)
+
+    def _class_test(self, signal: int) -> tuple[float, float]:
         """The class's z and fold change in a regression on the covariates. HC2 errors generalise Welch's."""
         inside, level = self.labels == self.contrasts[signal], self.levels[:, signal]
         smaller = min(inside.sum(), (~inside).sum())

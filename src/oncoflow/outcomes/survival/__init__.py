@@ -1,0 +1,1 @@
+"""The time to an event, which for some patients is censored."""
