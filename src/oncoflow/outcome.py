@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+from oncoflow.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -18,6 +20,39 @@ if TYPE_CHECKING:
     from oncoflow.config.samples import Samples
     from oncoflow.report.chapters import Chapters
     from oncoflow.statistics.held_out import Candidate, HeldOut
+
+_CANNOT = "A model of this kind of outcome cannot be {}. Models of classes can."
+# The share of the positive class, or of each class by name.
+Prevalence = float | Mapping[str, float] | None
+
+
+class SiteScores(NamedTuple):
+    """What a decision learns a site from. Scores are views x samples x columns.
+
+    aligned, unaligned
+        The scores of the site's samples, with their features aligned to training's and as they came.
+    centres
+        The scores of the training classes' centres.
+    displacement
+        How far the unaligned features lie from training's, in deviations.
+    labels, prevalence
+        Class positions, and what is known of the samples whose label is -1.
+    """
+
+    aligned: np.ndarray
+    unaligned: np.ndarray
+    centres: np.ndarray
+    displacement: float
+    labels: np.ndarray
+    prevalence: Prevalence
+
+
+class AtSite(NamedTuple):
+    """A site's decision, each sample's chance of each label, and what the user should know of the fit."""
+
+    decision: Decision
+    memberships: np.ndarray
+    remarks: list[str]
 
 
 class Decision(ABC):
@@ -146,6 +181,19 @@ class Outcome(ABC):
     @abstractmethod
     def chapters(self) -> Chapters:
         """Its parts of the report."""
+
+    # Other laboratories
+
+    def shares(self, decision: Any, prevalence: Prevalence) -> np.ndarray:
+        """Each label's share of a site's samples: as given, or else as in training."""
+        raise InputError(_CANNOT.format("adapted to a site"))
+
+    def at_site(self, decision: Any, site: SiteScores) -> AtSite:
+        raise InputError(_CANNOT.format("adapted to a site"))
+
+    def counting_failures(self, results: pd.DataFrame, design: Design) -> pd.DataFrame:
+        """A stored model's results as `held_out` should judge them: a sample without a call is wrong."""
+        raise InputError(_CANNOT.format("validated on another cohort"))
 
 
 @cache

@@ -6,10 +6,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from oncoflow.errors import InputError
+
 if TYPE_CHECKING:
     from oncoflow.panels import Panel
     from oncoflow.report.page import Section
     from oncoflow.report.subject import Subject
+    from oncoflow.scoring.validation import Validation
 
 
 class Chapters(ABC):
@@ -58,3 +61,11 @@ class Chapters(ABC):
     @abstractmethod
     def curve(self, held_out: Any) -> Panel:
         """The one plot that is logged with a candidate."""
+
+    def on_validation(self, validation: Validation) -> Iterator[str]:
+        """The verdict's sentences on a stored model's results in another cohort."""
+        raise InputError("A model of this kind of outcome cannot be validated. Models of classes can.")
+
+    def validation_sections(self, validation: Validation) -> Iterator[Section]:
+        """The plots that go with them."""
+        return iter(())

@@ -50,6 +50,7 @@ def load_model(path: str | Path, *, trusted: Collection[str] = ()) -> FittedPipe
 def import_stored_classes(trusted: Collection[str]) -> None:
     """A stored name is known once its class has been imported."""
     import_module("oncoflow.models.adapter")
+    import_module("oncoflow.scoring.site_features")
     added = {
         group: [name for name, point in plugins(group).items() if package_of(point.value) in trusted]
         for group in ("assays", "models")

@@ -13,9 +13,10 @@ import pandas as pd
 
 from oncoflow import storage
 from oncoflow.assays.contract import Featurizer
+from oncoflow.errors import InputError
 from oncoflow.files import fingerprint, replacing
-from oncoflow.notices import DataWarning
-from oncoflow.outcome import Decision, Outcome, outcome_named
+from oncoflow.notices import DataWarning, collect_notices
+from oncoflow.outcome import Decision, Outcome, Prevalence, outcome_named
 from oncoflow.scoring.profile import Profile
 
 # By layer, and then by view.
@@ -39,6 +40,11 @@ class FittedLayer:
     files: dict[str, tuple[str, np.ndarray]] = field(default_factory=dict)
     usual_coverage: float = 1.0
 
+    @property
+    def is_assayed(self) -> bool:
+        """Clinical values do not depend on the laboratory, and two patients may share them all."""
+        return self.options.get("kind") != "clinical"
+
 
 @storage.stored("fitted_view")
 @dataclass(frozen=True)
@@ -53,6 +59,20 @@ class FittedView:
 
     def __str__(self) -> str:
         return f"{self.layer}.{self.name}"
+
+
+@storage.stored("site")
+@dataclass(frozen=True)
+class Site:
+    """What a pipeline was adapted on: how many samples, and the share of each class that it found there.
+
+    `patients` and `digests` recognise the labelled ones, by id and by value, so that none is judged later.
+    """
+
+    samples: int
+    shares: list[float]
+    patients: list[str]
+    digests: list[str]
 
 
 @storage.stored("fitted_pipeline")
@@ -72,6 +92,8 @@ class FittedPipeline:
         Digests of the training patients' ids, by which later judging is kept clear of them.
     unused_layers
         The study's other layers, which may be given and are skipped.
+    site
+        What it was adapted on, if it is a laboratory's own.
 
     Examples
     --------
@@ -86,6 +108,7 @@ class FittedPipeline:
     min_coverage: float = 0.0
     patients: list[str] = field(default_factory=list)
     unused_layers: list[str] = field(default_factory=list)
+    site: Site | None = None
 
     @property
     def outcome(self) -> Outcome:
@@ -114,6 +137,48 @@ class FittedPipeline:
         for notice in batch.notices:
             warnings.warn(notice, DataWarning, stacklevel=2)
         return batch.table()
+
+    def adapt(
+        self,
+        layers: Mapping[str, Any],
+        labels: pd.Series | Mapping[str, Any] | None = None,
+        prevalence: Prevalence = None,
+    ) -> FittedPipeline:
+        """Fit the model to another laboratory, from 20 or more of its samples, or 10 with labels.
+
+        Parameters
+        ----------
+        layers
+            The laboratory's values for every layer, as for `predict`. They may be on another scale.
+        labels
+            The class of any of these samples, by sample id. Controls alone will do.
+        prevalence
+            The share of the positive class among the samples without a label, or each class's by name.
+            It is estimated if it is not given.
+
+        Returns
+        -------
+        A new, frozen model for that laboratory. This one is unchanged.
+
+        Examples
+        --------
+        >>> model = oncoflow.fit_study(study).model
+        >>> theirs = {"serum": 1000 * values}
+        >>> local = model.adapt(theirs, prevalence=0.5)
+        >>> int(local.predict(theirs)["predicted"].notna().sum())
+        60
+        """
+        from oncoflow.scoring.new_samples import read_new_samples
+        from oncoflow.scoring.sites import adapt
+
+        if not isinstance(labels, pd.Series | Mapping | None):
+            raise InputError("Give the labels by sample id, as a Series or a dictionary.")
+        known = None if labels is None else pd.Series(labels, dtype=object)
+        with collect_notices() as notices:
+            adapted = adapt(self, read_new_samples(self, layers), labels=known, prevalence=prevalence)
+        for notice in notices:
+            warnings.warn(notice, DataWarning, stacklevel=2)
+        return adapted
 
     def save(self, path: str | Path) -> None:
         """Write one file, for `load_model`. It holds no pickled code.

@@ -16,8 +16,8 @@ from oncoflow.config.evaluation import Evaluation
 from oncoflow.config.samples import Samples
 from oncoflow.errors import InputError, counted
 from oncoflow.models.catalogue import BASELINE
-from oncoflow.outcome import Outcome
-from oncoflow.outcomes.classes import labels
+from oncoflow.outcome import AtSite, Outcome, Prevalence, SiteScores
+from oncoflow.outcomes.classes import labels, sites
 from oncoflow.outcomes.classes.audit import class_sizes, suspect_labels
 from oncoflow.outcomes.classes.calibration import Calibrator
 from oncoflow.outcomes.classes.decision import ClassDecision, probability_columns
@@ -113,6 +113,19 @@ class Classes(Outcome):
     def chapters(self) -> Chapters:
         # Scoring must not wait for the plotting library.
         return resolve_name("oncoflow.outcomes.classes.report.chapters:CHAPTERS")
+
+    def shares(self, decision: ClassDecision, prevalence: Prevalence) -> np.ndarray:
+        return sites.shares_of(decision, prevalence)
+
+    def at_site(self, decision: ClassDecision, site: SiteScores) -> AtSite:
+        return sites.at_site(decision, site)
+
+    def counting_failures(self, results: pd.DataFrame, design: Design) -> pd.DataFrame:
+        """It is given the next class, and even probabilities where it has none."""
+        wrong = design.labels.map(dict(zip(design.classes, np.roll(design.classes, -1), strict=True)))
+        even = dict.fromkeys(probability_columns(design.classes), 1 / len(design.classes))
+        called = results["predicted"].where(results["predicted"].notna(), wrong.astype(object))
+        return results.fillna(even).assign(predicted=called)
 
 
 OUTCOME = Classes()

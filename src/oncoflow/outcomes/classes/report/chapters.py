@@ -8,6 +8,7 @@ import pandas as pd
 from oncoflow.errors import counted
 from oncoflow.outcomes.classes.predictions import METRICS, ClassPredictions
 from oncoflow.outcomes.classes.report import curves
+from oncoflow.outcomes.classes.report import validation as elsewhere
 from oncoflow.outcomes.classes.report.confusion import confusion_plots
 from oncoflow.outcomes.classes.report.roc import class_curves
 from oncoflow.outcomes.classes.report.theses import thesis_tables
@@ -16,6 +17,7 @@ from oncoflow.report.chapters import Chapters
 from oncoflow.report.page import Section
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import bounded_column, listed
+from oncoflow.scoring.validation import Validation
 
 
 class ClassChapters(Chapters):
@@ -98,6 +100,12 @@ class ClassChapters(Chapters):
 
     def curve(self, held_out: ClassPredictions) -> Panel:
         return Panel("roc", "ROC curve", "Out-of-fold.", class_curves(held_out))
+
+    def on_validation(self, validation: Validation) -> Iterator[str]:
+        return elsewhere.sentences(validation)
+
+    def validation_sections(self, validation: Validation) -> Iterator[Section]:
+        return elsewhere.sections(validation)
 
 
 def _calls(subject: Subject, prefix: str) -> str:

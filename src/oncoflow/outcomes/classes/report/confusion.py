@@ -31,10 +31,10 @@ def confusion_plots(subject: Subject) -> Iterator[Panel]:
         title = f"Confusion matrix: {subject.name_of(candidate)}" + ", test split" * (
             not held_out.cross_validated
         )
-        yield Panel(f"confusion_{name}", title, caption, _matrix(held_out, subject.classes))
+        yield Panel(f"confusion_{name}", title, caption, confusion_matrix(held_out, subject.classes))
 
 
-def _matrix(held_out: ClassPredictions, classes: list[str]) -> Figure:
+def confusion_matrix(held_out: ClassPredictions, classes: list[str]) -> Figure:
     """A class without samples has no row, but it can still be called."""
     size, present = len(classes), np.flatnonzero(held_out.samples_per_class)
     pairs = np.bincount((held_out.labels * size + held_out.called).ravel(), minlength=size**2)

@@ -70,23 +70,21 @@ def discrimination_plots(subject: Subject) -> Iterator[Panel]:
 
 
 def calibration_plots(subject: Subject) -> Iterator[Panel]:
-    yield _calibration(
-        subject, _curves(subject, subject.validated), "calibration", "Calibration", "out-of-fold"
+    yield calibration_plot(
+        _curves(subject, subject.validated), "calibration", "Calibration", _source(subject)
     )
     if subject.winner in subject.tested and not np.isnan(subject.tested[subject.winner].score):
-        curves = _curves(subject, subject.tested)
-        yield _calibration(
-            subject, curves, "calibration_test", "Calibration on the test split", "test samples"
-        )
+        curves, source = _curves(subject, subject.tested), _source(subject, "test samples")
+        yield calibration_plot(curves, "calibration_test", "Calibration on the test split", source)
 
 
-def _calibration(subject: Subject, curves: list[_Curve], name: str, title: str, split: str) -> Panel:
+def calibration_plot(curves: list[_Curve], name: str, title: str, source: str) -> Panel:
     figure, axes = square_axes("Predicted probability", "Observed share")
     axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
     for curve in (curve for curve in curves if curve.leading):
         repeats, size = curve.scores.shape
         scores, outcomes = curve.scores.ravel(), np.tile(curve.is_case, repeats)
-        bins = int(np.clip(size // 30, 3, 10)) if subject.is_binary else 4
+        bins = int(np.clip(size // 30, 3, 10)) if curve.held_out.n_classes == 2 else 4
         _, members = np.unique(np.minimum((scores * bins).astype(int), bins - 1), return_inverse=True)
         counts = np.bincount(members)
         predicted, observed = (np.bincount(members, weights=part) / counts for part in (scores, outcomes))
@@ -98,27 +96,31 @@ def _calibration(subject: Subject, curves: list[_Curve], name: str, title: str, 
         axes.plot(predicted, observed, "o-", color=curve.colour, markersize=4, label=label, clip_on=False)
         axes.vlines(predicted, *wilson(observed, sizes), color=curve.colour, alpha=0.4, linewidth=1)
     add_legend(axes, "upper left", "Calibration error")
-    caption = f"{_source(subject, split)} Points are bins of equal width that hold {_SMALLEST_BIN} samples or"
+    caption = f"{source} Points are bins of equal width that hold {_SMALLEST_BIN} samples or"
     caption += " more, with 95% intervals."
     caption += " The error is the mean distance of a sample's bin from the diagonal."
     return Panel(name, title, caption, figure)
 
 
 def decision_plot(subject: Subject) -> Panel:
+    leading = [curve for curve in _curves(subject, subject.validated) if curve.leading]
+    return net_benefit_plot(leading, _source(subject))
+
+
+def net_benefit_plot(curves: list[_Curve], source: str) -> Panel:
     figure, axes = square_axes("Threshold probability", "Net benefit")
-    curves = [curve for curve in _curves(subject, subject.validated) if curve.leading]
     for curve in curves:
         axes.plot(
             _THRESHOLDS, net_benefit(curve.is_case, curve.scores), color=curve.colour, label=curve.label
         )
-    if subject.is_binary:
+    if curves and curves[0].held_out.n_classes == 2:
         everyone = net_benefit(curves[0].is_case, np.ones_like(curves[0].scores))
         axes.plot(_THRESHOLDS, everyone, color=GREY, linestyle="--", linewidth=1, label="act on everyone")
     axes.axhline(0, color=GREY, linewidth=1, label="act on nobody")
     highest = max((curve.is_case.mean() for curve in curves), default=0) or 1
     axes.set_ylim(-0.15 * highest, 1.1 * highest)
     add_legend(axes, "best")
-    caption = f"{_source(subject)} True positives per sample, less false positives weighted by the "
+    caption = f"{source} True positives per sample, less false positives weighted by the "
     caption += "threshold's odds. It holds only at this cohort's prevalence."
     return Panel("decision", "Decision curves", caption, figure)
 
@@ -170,10 +172,14 @@ def _curves(subject: Subject, split: dict[Candidate, ClassPredictions]) -> list[
             for key in subject.rivals
             if key in split
         ]
-    winner, names = split[subject.winner], short_names(subject.classes, NAME_LENGTH)
+    return curves_by_class(split[subject.winner])
+
+
+def curves_by_class(held_out: ClassPredictions) -> list[_Curve]:
+    names = short_names(held_out.classes, NAME_LENGTH)
     return [
-        _Curve(names[position], colour(position), winner, position, True)
-        for position in judged_classes(winner.labels, winner.n_classes)
+        _Curve(names[position], colour(position), held_out, position, True)
+        for position in judged_classes(held_out.labels, held_out.n_classes)
     ]
 
 

@@ -1,0 +1,72 @@
+"""Reading another cohort's sample sheet, by the column names of the study."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from oncoflow.cohort import Design
+from oncoflow.config.samples import Samples
+from oncoflow.errors import InputError, counted, some
+from oncoflow.ingest.patients import patients_of
+from oncoflow.ingest.sheet import folded, read_samples
+from oncoflow.notices import notify
+from oncoflow.scoring.pipeline import FittedPipeline
+from oncoflow.tables.sheets.sample_ids import id_mismatch_hint, match_samples
+from oncoflow.tables.sheets.sheet import read_sheet
+
+
+def read_labelled(
+    pipeline: FittedPipeline, study: Samples, path: Path, layers: dict[str, pd.DataFrame]
+) -> tuple[Design, dict[str, pd.DataFrame]]:
+    """The design of the samples that have values and one of the model's labels, and the layers by its ids.
+
+    Some classes may be absent. Samples that the sheet has and leaves out for `where` leave the layers too.
+    """
+    settings = _for_sheet(study, path)
+    sheet = read_samples(settings)
+    listed = [*sheet.samples.index, *sheet.left_out]
+    unwanted = [id_ for id_, why in sheet.left_out.items() if why.startswith(tuple(settings.where))]
+    layers = {
+        name: values.rename(index=match_samples(values.index, listed)) for name, values in layers.items()
+    }
+    ids = {id_ for values in layers.values() for id_ in values.index}
+    samples = sheet.samples[sheet.samples.index.isin(ids)]
+    if samples.empty:
+        raise InputError(f"{path} has a label for none of these samples. {id_mismatch_hint(ids, listed)}")
+    if absent := len(sheet.samples) - len(samples):
+        notify(f"{path.name} lists {counted(absent, 'sample')} without values.")
+    labels = _as_classes(samples["label"], pipeline.decision.classes, path)
+    samples = samples.loc[labels.index]
+    patients = patients_of(
+        samples, [column for _, column in sheet.cells.loc[samples.index].items()], settings
+    )
+    design = Design(
+        labels, patients, pd.DataFrame(index=samples.index), study.outcome, sheet.targets.loc[samples.index]
+    )
+    return design, {name: values[~values.index.isin(unwanted)] for name, values in layers.items()}
+
+
+def _for_sheet(study: Samples, path: Path) -> Samples:
+    """Only the id and the outcome are required. The study's `patient` and `where` hold where they can."""
+    cells = {folded(str(name)): column for name, column in read_sheet(path).items()}
+    where = {}
+    for name, wanted in study.where.items():
+        found = set(cells[folded(name)].dropna().map(folded)) if folded(name) in cells else set()
+        if present := tuple(value for value in wanted if folded(value) in found):
+            where[name] = present
+            notify(f"As in the study, only samples whose {name} is {some(present)} take part.")
+    unused = dict.fromkeys(["positive", "batch", "split", "worksheet", "data"])
+    patient = study.patient if folded(study.patient or "") in cells else None
+    return study.model_copy(
+        update=unused | {"path": path, "patient": patient, "where": where, "classes": (), "covariates": ()}
+    )
+
+
+def _as_classes(written: pd.Series, classes: list[str], path: Path) -> pd.Series:
+    labels = written.map(folded).map({folded(name): name for name in classes})
+    if (others := written[labels.isna()]).size:
+        found = f"{path.name} has the label {some(sorted(set(others)))}, which is no class of the model"
+        if set(classes) - set(labels):
+            raise InputError(f"{found}. Write {some(classes, 15)}, or leave the cell blank.")
+        notify(f"{found}. That leaves {counted(len(others), 'sample')} without a label.")
+    return labels.dropna().astype(pd.CategoricalDtype(classes))
