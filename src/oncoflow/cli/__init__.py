@@ -9,7 +9,7 @@ from pathlib import Path
 
 import typer
 
-from oncoflow.cli import fetch, promotion, scoring, service, studies
+from oncoflow.cli import fetch, promotion, scoring, service, sites, studies
 
 _PLATFORMS = "oncoflow is tested on Linux, untested on macOS, and needs WSL on Windows."
 
@@ -24,6 +24,7 @@ app = typer.Typer(
 app.add_typer(studies.app)
 app.add_typer(promotion.app)
 app.add_typer(scoring.app)
+app.add_typer(sites.app)
 app.add_typer(service.app)
 app.add_typer(fetch.app, name="fetch")
 

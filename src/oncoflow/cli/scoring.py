@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from oncoflow.cli.arguments import Port, StudyName, Version, here
-from oncoflow.errors import InputError
+from oncoflow.cli.arguments import FileSheet, Layers, Port, Site, StudyName, Version, here, layer_paths
 
 app = typer.Typer()
 
@@ -15,26 +14,18 @@ app = typer.Typer()
 @app.command()
 def predict(
     study: StudyName,
-    layer: Annotated[
-        list[str], typer.Option(metavar="NAME=PATH", help="New data for a layer. Give one for each.")
-    ],
+    layer: Layers,
     output: Annotated[Path, typer.Option(metavar="FILE", dir_okay=False, help="The CSV file to write.")],
     version: Version = None,
-    file_sheet: Annotated[
-        Path | None, typer.Option(help="The GDC sample sheet of a download that lacks one.")
-    ] = None,
+    site: Site = None,
+    file_sheet: FileSheet = None,
 ) -> None:
     """Score new samples with the champion."""
-    paths = {}
-    for given in layer:
-        name, _, path = given.partition("=")
-        if not path or name in paths:
-            raise InputError(f"--layer {given}: write NAME=PATH, once for each layer, such as rna=new.tsv.")
-        paths[name] = Path(path).expanduser()
-    workspace = here()
+    paths, workspace = layer_paths(layer), here()
     from oncoflow.service.predicting import Predictor
 
-    predictor = Predictor.load(workspace, workspace.registry(study), version or "champion")
+    registry = workspace.registry(study)
+    predictor = Predictor.load(workspace, registry, registry.which(version, site))
     result = predictor.predict(paths, output=output, file_sheet=file_sheet)
     for notice in result.notices:
         typer.echo(f"Note: {notice}")
@@ -46,10 +37,11 @@ def predict(
 
 
 @app.command()
-def serve(study: StudyName, port: Port = 5001, version: Version = None) -> None:
+def serve(study: StudyName, port: Port = 5001, version: Version = None, site: Site = None) -> None:
     """Score over HTTP with whichever version is champion, on loopback, until Ctrl-C."""
     workspace = here()
     from oncoflow.service.serving import serve_model
 
+    which = workspace.registry(study).which(version, site)
     with suppress(KeyboardInterrupt):
-        serve_model(workspace, study, which=version or "champion", port=port, say=typer.echo)
+        serve_model(workspace, study, which=which, port=port, say=typer.echo)

@@ -1,9 +1,12 @@
 """Scoring new samples from files with a registered model."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+
+from mlflow.entities.model_registry import ModelVersion
 
 from oncoflow.errors import InputError
 from oncoflow.files import file_hash, replacing
@@ -33,6 +36,7 @@ class Predictor:
     model_hash: str
     study_layers: list[str]
     pipeline: FittedPipeline
+    notices: tuple[str, ...] = ()
 
     @classmethod
     def load(cls, workspace: Workspace, registry: Registry, which: str | int = CHAMPION) -> Self:
@@ -43,9 +47,10 @@ class Predictor:
             registry,
             version=int(version.version),
             training_run=training.info.run_id,
-            model_hash=candidate.data.tags["model_hash"],
+            model_hash=version.tags.get("model_hash", candidate.data.tags["model_hash"]),
             study_layers=training.data.tags["study_layers"].split(),
             pipeline=registry.pipeline(version),
+            notices=tuple(outdated(registry, version)),
         )
 
     def predict(
@@ -67,6 +72,7 @@ class Predictor:
         scored = score_batch(self.pipeline, layers)
         inputs = {f"{name}.path": str(path) for name, path in paths.items()}
         inputs |= {f"{name}.hash": content_hash(path, hash_of) for name, path in paths.items()}
+        notices = [*self.notices, *notices]
         batch = LoggedBatch(
             scored.scores, scored.drift, output.name, self.version, self.training_run, inputs, notices
         )
@@ -75,6 +81,17 @@ class Predictor:
             batch.write(draft)
             log_batch(self.workspace, self.registry, batch)
         return batch
+
+
+def outdated(registry: Registry, version: ModelVersion) -> Iterator[str]:
+    """Says so if this is a site's version, and was not made from the champion."""
+    champion, site = registry.aliases().get(CHAMPION), version.tags.get("site")
+    if site and champion and (source := int(version.tags["adapted_from"])) != champion:
+        age = "older than" if source < champion else "not"
+        yield (
+            f"Site {site!r} uses an adaptation of version {source}, which is {age} the champion, version "
+            f"{champion}. Run `oncoflow adapt {registry.study} --site {site}` to adapt the champion."
+        )
 
 
 def _require_replaceable(output: Path) -> None:

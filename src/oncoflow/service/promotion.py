@@ -45,6 +45,11 @@ def promote(
     """
     registry = workspace.registry(name)
     challenger, settings = registry.version(which), workspace.params([name]).studies[name].promotion
+    if site := challenger.tags.get("site"):
+        raise InputError(
+            f"Version {challenger.version} is fitted to site {site!r}, so it cannot be the champion of all. "
+            f"Use it with --site {site}."
+        )
     number, history = int(challenger.version), History(registry)
     if number == registry.aliases().get(CHAMPION):
         return Ruling(name, number, UNCHANGED, ["It is the champion already."])

@@ -48,6 +48,8 @@ def serve_model(
         def follow() -> None:
             if predictor := service.follow():
                 say(f"Version {predictor.version} of {study} answers POST requests at {url}")
+                for notice in predictor.notices:
+                    say(f"Note: {notice}")
 
         def warn(error: Exception) -> None:
             say(f"Warning: {service.cause_of(error)}")

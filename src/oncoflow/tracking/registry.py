@@ -4,14 +4,15 @@ import json
 from collections.abc import Callable, Collection
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import mlflow
 from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 
-from oncoflow.errors import InputError
-from oncoflow.tracking.runs import PARENT, RECIPE, best_child, model_id, shown_metrics
+from oncoflow.errors import InputError, suggestion
+from oncoflow.files import file_hash
+from oncoflow.tracking.runs import PARENT, RECIPE, best_child, model_id, open_run, shown_metrics
 from oncoflow.tracking.store import Store
 
 if TYPE_CHECKING:
@@ -19,10 +20,18 @@ if TYPE_CHECKING:
 
 CHALLENGER, CHAMPION = "challenger", "champion"
 _INHERITED_TAGS = ("model", "feature_set", "model_hash", "data_hash", "audit_warnings")
+_SITE_PREFIX = "site-"
+
+
+def site_alias(site: str) -> str:
+    return f"{_SITE_PREFIX}{site}"
 
 
 class Registry:
-    """The aliases are always read afresh, so one that was moved in the MLflow UI is honoured."""
+    """The aliases are always read afresh, so one that was moved in the MLflow UI is honoured.
+
+    A laboratory's versions have the tags `site` and `adapted_from`, and the one in use the alias `site-NAME`.
+    """
 
     def __init__(self, store: Store, study: str, trusted: Callable[[], Collection[str]] = tuple) -> None:
         """`trusted` gives the packages whose code the study's models may run."""
@@ -46,6 +55,63 @@ class Registry:
         self.client.set_registered_model_alias(self.study, CHALLENGER, version.version)
         return version
 
+    def register_site(
+        self,
+        site: str,
+        adapted_from: int,
+        pipeline: "FittedPipeline",
+        *,
+        parameters: dict[str, Any],
+        metrics: dict[str, float],
+    ) -> int:
+        """Make this pipeline the site's version, with a run in STUDY.sites. No other alias moves."""
+        source = self.version(adapted_from)
+        candidate, study = self.origin(source)
+        experiment = self.store.experiment(f"{self.study}.sites")
+        with TemporaryDirectory() as scratch:
+            pipeline.save(file := Path(scratch, "pipeline.zip"))
+            tags = {key: candidate.data.tags[key] for key in _INHERITED_TAGS}
+            tags |= {"site": site, "adapted_from": str(adapted_from), "model_hash": file_hash(file)}
+            links = {
+                "role": "site",
+                "candidate_run": candidate.info.run_id,
+                "training_run": study.info.run_id,
+            }
+            name = f"Version {adapted_from} adapted to {site}"
+            needs = mlflow.artifacts.download_artifacts(
+                f"{self.uri(source)}/requirements.txt", dst_path=scratch
+            )
+            with open_run(
+                self.store, experiment, name, tags=tags | links, parameters=parameters, metrics=metrics
+            ) as run_id:
+                model = mlflow.pyfunc.log_model(
+                    name=site_alias(site),
+                    loader_module="oncoflow",
+                    data_path=str(file),
+                    pip_requirements=needs,
+                ).model_id
+        version = self.client.create_model_version(
+            self.study, f"models:/{model}", run_id=run_id, tags=tags, model_id=model
+        )
+        self.client.set_registered_model_alias(self.study, site_alias(site), version.version)
+        return int(version.version)
+
+    def which(self, version: int | None, site: str | None) -> str | int:
+        """What --version and --site ask for. With a site, a study's version stands for its adaptation."""
+        if site is None or version is None:
+            return site_alias(site) if site else version or CHAMPION
+        own = [
+            number
+            for number, found in self.versions().items()
+            if found.tags.get("site") == site and str(version) in (str(number), found.tags["adapted_from"])
+        ]
+        if not own:
+            raise InputError(
+                f"Version {version} of {self.study!r} has not been adapted to site {site!r}. "
+                f"Run `oncoflow adapt {self.study} --site {site} --version {version}`."
+            )
+        return max(own)
+
     def aliases(self) -> dict[str, int]:
         model = self._model()
         return {} if model is None else {alias: int(number) for alias, number in model.aliases.items()}
@@ -60,6 +126,13 @@ class Registry:
     def version(self, which: str | int) -> ModelVersion:
         """A version by alias or number."""
         number = self.aliases().get(which) if isinstance(which, str) else which
+        if number is None and str(which).startswith(_SITE_PREFIX):
+            site = str(which).removeprefix(_SITE_PREFIX)
+            sites = [
+                name.removeprefix(_SITE_PREFIX) for name in self.aliases() if name.startswith(_SITE_PREFIX)
+            ]
+            hint = suggestion(site, sites) if sites else "`oncoflow adapt` makes one."
+            raise InputError(f"Study {self.study!r} has no version for site {site!r}. {hint}")
         if number is None:
             remedy = "promote" if which == CHAMPION and CHALLENGER in self.aliases() else "run"
             raise InputError(
@@ -73,6 +146,8 @@ class Registry:
     def origin(self, version: ModelVersion) -> tuple[Run, Run]:
         """The candidate's run and its study's. A version registered in the UI has these, but no tags."""
         child = self.client.get_run(version.run_id) if version.run_id else None
+        if child and child.data.tags.get("role") == "site":
+            child = self.client.get_run(child.data.tags["candidate_run"])
         if child is None or child.data.tags.get("role") != "candidate":
             raise InputError(
                 f"Version {version.version} of {self.study!r} does not come from a run of oncoflow."
