@@ -19,6 +19,8 @@ def two_versions(tmp_path_factory):
         study = write_study(site.root / "data", seed=seed, evaluation={"folds": 2, "repeats": 1})
         site.configure({"one": study | {"scoring": {"inbox": "inbox"}}})
         workspace = Workspace.at(site.root)
+        # As DVC removes a stage's outputs before it runs the stage.
+        shutil.rmtree(workspace.stages("one"), ignore_errors=True)
         with chdir(site.root), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*Any type hint")  # MLflow's, on import
             for stage in STAGES:

@@ -16,7 +16,7 @@ STORED = Path(__file__).parents[1] / "scoring/stored/format1"
 def test_words_among_numbers_mean_what_they_mean_in_a_file(kind, tmp_path):
     model = PackagedPipeline(STORED / f"logistic.{kind}.zip")
     wide = pd.read_csv(STORED / "samples.csv", index_col="sample").filter(like=f"{kind}:").astype(object)
-    marker = f"{kind}:{model.pipeline.views[0]['markers'].index[0]}"
+    marker = f"{kind}:{model.pipeline.views[0].markers.index[0]}"
     marker = marker if marker in wide else f"{kind}:{model.pipeline.layers[kind]['featurizer'].inputs_[0]}"
     wide.loc[wide.index[:3], marker] = ["<LOD", "n/a", "<0.05"]
     wide.rename(columns=lambda name: name.partition(":")[2]).to_csv(tmp_path / "new.csv")

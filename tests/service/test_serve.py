@@ -9,6 +9,7 @@ import httpx
 import pandas as pd
 import pytest
 
+from oncoflow.notices import DataWarning
 from oncoflow.pipeline.workspace import Workspace
 from oncoflow.service.predicting import Predictor
 from tests.workspaces import Site, wait_for
@@ -138,3 +139,16 @@ def test_every_answer_is_logged_though_the_server_is_killed_and_a_given_version_
         assert (set(logged["model_version"]), run.data.tags["model_version"]) == ({1}, "1")
         assert run.data.metrics["samples"] == len(answer)
         assert ("drift.a.features" in run.data.metrics) == answer["predicted"].notna().any()
+
+
+def test_doubts_are_the_same_over_http_as_in_python(served, table):
+    workspace, client = served
+    table = table + 2.5
+    table.iloc[0, 0] *= 1000
+    model = Predictor.load(workspace, workspace.registry("one")).pipeline
+    with pytest.warns(DataWarning, match="oncoflow adapt"):
+        expected = model.predict({"a": table})
+    replies = answers(client, as_split(table))
+    assert list(replies["status"]) == list(expected["status"])
+    assert list(replies["predicted"].isna()) == [True, False, False, False, False]
+    assert replies["status"].str.contains("oncoflow adapt").all()
