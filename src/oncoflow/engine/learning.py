@@ -23,17 +23,18 @@ def learning_curve(fitter: Fitter, validation: Validation, workers: Workers) -> 
     design, rows = fitter.design, validation.predictions
     model, feature_set = rank_candidates(rows, design, seed=fitter.seed).winner
     views = tuple(map(str, fitter.study.views_by_feature_set()[feature_set]))
-    winner = fitter.study.model_copy(update={"models": (model,), "feature_sets": {feature_set: views}})
+    # A panel always wins, and is validated apart from `models`.
+    models = () if fitter.study.panel else (model,)
+    study = fitter.study.model_copy(update={"models": models, "feature_sets": {feature_set: views}})
+    winner = replace(fitter, study=study)
     outer = [fitted.fold for fitted in validation.folds[:-1]]
     own = (rows["model"] == model) & (rows["feature_set"] == feature_set) & (rows["fold"] != TEST_FOLD)
     curve = {_patients(outer, design): rows[own]}
     for share in _SHARES:
         folds = [_thinned(fold, design, share, [fitter.seed, number]) for number, fold in enumerate(outer)]
         if _patients(folds, design) not in curve:
-            fit_features(replace(fitter, study=winner), folds, workers)
-            curve[_patients(folds, design)] = cross_validate(
-                replace(fitter, study=winner), folds, workers
-            ).predictions
+            fit_features(winner, folds, workers)
+            curve[_patients(folds, design)] = cross_validate(winner, folds, workers).predictions
     return pd.concat([rows.assign(patients=size) for size, rows in sorted(curve.items())], ignore_index=True)
 
 

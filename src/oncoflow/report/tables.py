@@ -31,6 +31,8 @@ def leaderboard_tables(subject: Subject) -> Iterator[Panel]:
     caption = (
         f"Out-of-fold, best {name} first, with 95% intervals over patients that allow for cross-validation. "
     )
+    if subject.study.panel:
+        caption += "The panel, which the study asked for, heads the table whatever its score. "
     caption += subject.outcome.chapters.metric_note(subject)
     yield Panel("leaderboard", "Cross-validation", caption, _metric_table(subject, ""))
     if (board["own_samples"] != board["samples"]).any() or board["samples"].nunique() > 1:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from oncoflow.outcomes.classes.predictions import ClassPredictions
-from oncoflow.outcomes.classes.report.curves import decision_figure
+from oncoflow.outcomes.classes.report.curves import curves_by_class, net_benefit_plot
 from oncoflow.panels import Panel, colour
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import bounded
@@ -53,8 +53,11 @@ def benefit_panels(subject: Subject, added: AddedValue) -> Iterator[Panel]:
     table = pd.DataFrame(rows, columns=["Class", "Threshold", "Clinical", "With omics", "Difference"])
     yield Panel("net_benefit", "Net benefit", caption, table)
     if subject.is_binary:
-        figure = decision_figure([("clinical", colour(0), before, 1), ("with omics", colour(1), after, 1)])
-        yield Panel("decision", "Decision curves with and without omics", "Out-of-fold.", figure)
+        curves = [
+            curves_by_class(held_out)[0]._replace(label=label, colour=colour(number))
+            for number, (label, held_out) in enumerate({"clinical": before, "with omics": after}.items())
+        ]
+        yield net_benefit_plot(curves, "Out-of-fold, with and without the omics.")
 
 
 def _prevalence(added: AddedValue, position: int) -> float:
