@@ -23,7 +23,8 @@ from oncoflow.tables.files.yaml_file import add_study, read_yaml
 if TYPE_CHECKING:
     from oncoflow.tracking.registry import Registry
 
-DEMO_KINDS = ("methylation", "isomir", "nmr")
+# Each demo study, and the package that simulates it.
+DEMO_KINDS = {"methylation": "assays", "isomir": "assays", "nmr": "assays", "survival": "outcomes"}
 
 _STATE = [".oncoflow", "data", "mlruns", "scores"]
 _GIT_HEADING = "# oncoflow: these hold patient data"
@@ -140,12 +141,12 @@ class Workspace:
         os.environ.setdefault("PREFECT_HOME", str(self.private / "prefect"))
 
     def add_demo(self, seed: int = 0) -> None:
-        """Simulate the three demo cohorts under data/demo, and add those that params.yaml lacks."""
+        """Simulate the demo cohorts under data/demo, and add those that params.yaml lacks."""
         listed = (read_yaml(self.params_file) or {}).get("studies") or {}
-        for kind in DEMO_KINDS:
+        for kind, package in DEMO_KINDS.items():
             folder = Path("data", "demo", kind)
             folder.mkdir(parents=True, exist_ok=True)
-            study = import_module(f"oncoflow.assays.{kind}.simulate").write_demo(folder, seed)
+            study = import_module(f"oncoflow.{package}.{kind}.simulate").write_demo(folder, seed)
             if f"demo_{kind}" not in listed:
                 add_study(self.params_file, f"demo_{kind}", study)
 

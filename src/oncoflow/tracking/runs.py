@@ -131,7 +131,8 @@ def predictions_of(store: Store, candidate: Run) -> pd.DataFrame:
         )
     rows = table[(table["model"] == tags["model"]) & (table["feature_set"] == tags["feature_set"])]
     # The apostrophe that keeps a spreadsheet from running a cell is no part of the name.
-    return rows.assign(**{key: rows[key].str.replace(r"^'(?=\s*[=@+-])", "", regex=True) for key in texts})
+    named = [key for key in texts if key in rows]
+    return rows.assign(**{key: rows[key].str.replace(r"^'(?=\s*[=@+-])", "", regex=True) for key in named})
 
 
 def digests_of(store: Store, parent: Run) -> dict[str, dict[str, str]]:
