@@ -113,3 +113,7 @@ def test_follow_up_never_becomes_a_feature():
 @pytest.mark.parametrize("heading", ["DSS1", "cell death score", "age", "time", "ER status", "FOS", "5-FU"])
 def test_measurements_are_no_follow_up(heading):
     assert not heads_follow_up(heading)
+
+
+def test_a_gene_that_is_named_like_an_endpoint_stays():
+    assert "EFS" in cohort_of(SHEET, VALUES.rename(columns={"GENE000": "EFS"})).layers["x"].values

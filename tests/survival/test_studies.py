@@ -1,3 +1,5 @@
+from importlib import import_module
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,9 @@ from sklearn.base import BaseEstimator
 from sklearn.naive_bayes import GaussianNB
 
 import oncoflow
+from oncoflow.config.study import Study
 from oncoflow.errors import InputError
+from oncoflow.ingest.join import read_cohort
 from oncoflow.models.adapter import adapted
 from oncoflow.models.survival.likelihood import follow_up
 from oncoflow.outcomes.survival.markers import score_tests
@@ -134,3 +138,31 @@ def test_an_outside_model_must_suit_the_outcome():
     assert (risks.mean(), risks.std()) == pytest.approx((0, 1))
     with pytest.raises(InputError, match="Give a survival model"):
         fitted(SHEET, table(VALUES), models=[{"bayes": GaussianNB()}])
+
+
+def test_whole_batches_repeats_and_a_test_split_without_events(tmp_path):
+    is_test = (SHEET["vital_status"] == "Alive") & (np.arange(200) < 20)
+    sheet = SHEET.assign(site=np.arange(200) % 8, split=np.where(is_test, "test", "train"))
+    evaluation = {"group_by": "batch", "repeats": 2, "folds": 4}
+    found = fitted(sheet, table(VALUES), {"batch": "site", "split": "split"}, evaluation=evaluation)
+    assert found.leaderboard["c_index_low"].item() > 0.5
+    assert found.leaderboard["test_c_index"].isna().all()
+    found.write_report(tmp_path / "report.html")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["isomir", "nmr"])
+def test_other_kinds_of_layer(kind, tmp_path):
+    """The demo's last class is given short lives."""
+    demo = import_module(f"oncoflow.assays.{kind}.simulate").write_demo(tmp_path, 0)
+    study = Study.checked(demo, where="demo").within(tmp_path)
+    design, rng = read_cohort(study.samples, study.layers).design, np.random.default_rng(0)
+    labels = design.labels[design.patients.drop_duplicates().index]
+    months = rng.exponential(np.where(labels == design.classes[-1], 5, 50))
+    sheet = pd.DataFrame({"months": months, "vital_status": rng.random(len(months)) < 0.75}, labels.index)
+    layers = {name: options.model_dump(exclude_unset=True) for name, options in study.layers.items()}
+    found = fitted(sheet.rename_axis("sample"), layers)
+    assert found.leaderboard["c_index"].iloc[0] > 0.55
+    assert found.markers["z"].notna().any()
+    found.write_report(tmp_path / "report.html")
+    assert "could not be drawn" not in (tmp_path / "report.html").read_text()

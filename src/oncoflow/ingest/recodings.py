@@ -13,6 +13,8 @@ from oncoflow.notices import notify
 _CHANCE = 0.03
 _SCREENED_SAMPLES = 8
 _BLOCK = 4096
+# Endpoints that are also a gene, a metabolite, a standard of NMR and an element.
+_NAMESAKES = {"EFS", "Efs", "TTP", "DSS", "Os"}
 
 
 def without_recodings(name: str, layer: Layer, labels: pd.Series, patients: pd.Series) -> Layer:
@@ -51,8 +53,14 @@ def _without_follow_up(name: str, layer: Layer) -> Layer:
     features = layer.values.columns
     hinted = features[features.astype("string[pyarrow]").str.contains(FOLLOW_UP_HINT).to_numpy(bool)]
     # A clinical layer names each level of a column after it.
-    if found := [feature for feature in hinted if heads_follow_up(feature.partition("=")[0].strip())]:
-        notify(f"Layer {name!r}: left out {some(found, 10)}, which only follow-up can tell.")
+    found = [feature for feature in hinted if heads_follow_up(feature.partition("=")[0].strip())]
+    if _NAMESAKES.issuperset(found):
+        found = [feature for feature in found if set(layer.values[feature].dropna()) == {0, 1}]
+    if found:
+        notify(
+            f"Layer {name!r}: left out {some(found, 10)}, which only follow-up can tell. If one is known "
+            "when the sample is taken, give it another name."
+        )
     return without_features(name, layer, pd.Index(found))
 
 
