@@ -99,7 +99,8 @@ class ClassDecision(Decision, BaseEstimator):
         probabilities = results[columns].to_numpy()
         notes = {}
         if self.threshold_ is not None:
-            notes["threshold"] = np.full(len(results), self.figures()["threshold"])
+            cut = self._at_target(np.array([1 - self.threshold_, self.threshold_]))[1]
+            notes["threshold"] = np.full(len(results), cut)
         if self.held_out_ is not None:
             names = np.array(self.classes, dtype=object)
             sets = ["; ".join(names[row]) for row in probabilities >= self._least_plausible()]
@@ -132,11 +133,10 @@ class ClassDecision(Decision, BaseEstimator):
     def figures(self) -> dict[str, float]:
         if self.threshold_ is None:
             return {}
-        if self.prevalence is None:
-            return {"threshold": self.threshold_}
-        threshold = self._at_target(np.array([1 - self.threshold_, self.threshold_]))[1]
-        npv, ppv = self._predictive_values().tolist()
-        return {"threshold": float(threshold), "target_ppv": ppv, "target_npv": npv}
+        figures = {"threshold": self.threshold_}
+        if self.prevalence is not None:
+            figures["target_npv"], figures["target_ppv"] = self._predictive_values().tolist()
+        return figures
 
     def predict_proba(self, scores: np.ndarray) -> np.ndarray:
         """Samples x classes; NaN for a sample that has none of the layers."""
@@ -167,6 +167,8 @@ class ClassDecision(Decision, BaseEstimator):
         return limits
 
     def _at_target(self, probabilities: np.ndarray) -> np.ndarray:
+        if self.prevalence is None:
+            return probabilities
         weighted = probabilities * np.array(self.prevalence) / np.exp(self.log_prior_)
         return weighted / weighted.sum(axis=-1, keepdims=True)
 
