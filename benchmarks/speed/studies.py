@@ -24,7 +24,7 @@ _SIZES = ("n_estimators", "max_epochs", "estimator__max_epochs")
 
 
 def run(large: bool, seed: int) -> Iterator[Ratio]:
-    for kind in DEMO_KINDS:
+    for kind in (kind for kind, package in DEMO_KINDS.items() if package == "assays"):
         write = import_module(f"oncoflow.assays.{kind}.simulate").write_demo
         yield _side_by_side(kind, partial(write, seed=seed), "demo cohort", trials=4 if large else 2)
     if large:

@@ -86,6 +86,16 @@ class Decision(ABC):
     def figures(self) -> dict[str, float]:
         """What was fixed in training and is worth logging, such as a threshold."""
 
+    def reported(self, scores: np.ndarray) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
+        """The results as a user gets them, and further columns that help to read them."""
+        return self.results(scores), {}
+
+    def at_prevalence(self, prevalence: float | dict[str, float] | None) -> Self:
+        """The decision for patients among whom the labels have these shares."""
+        if prevalence is not None:
+            raise InputError("scoring.prevalence applies only to a study of classes. Remove it.")
+        return self
+
 
 class Outcome(ABC):
     """All that depends on what is predicted. It has no state: the values are in a `Design`.

@@ -29,8 +29,9 @@ def test_tables_in_memory_give_what_their_files_give(tmp_path):
     pd.testing.assert_frame_equal(result.predictions, from_files.predictions, atol=1e-6)
     assert set(result.markers["layer"]) == set(KINDS)
     scores = result.models["logistic", "all"].predict(tables)
-    assert list(scores.columns[-7:]) == [
-        *("status", "coverage", "novelty", "drivers", "batch_drift", "model_version", "training_run")
+    assert list(scores.columns[-9:]) == [
+        *("status", "coverage", "novelty", "drivers", "threshold", "plausible"),
+        *("batch_drift", "model_version", "training_run"),
     ]
     assert (scores["predicted"] == study["samples"]["data"]["label"]).all()
     for name, table in tables.items():

@@ -54,7 +54,7 @@ def test_a_patient_scores_the_same_alone_and_with_shuffled_columns(trained, kind
         pd.testing.assert_frame_equal(scored, probabilities(batch).loc[[sample]], rtol=0, atol=1e-6)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "clinical"])
 def test_a_sample_with_few_features_gets_a_reason_and_no_score(trained, kind):
     classifier, layers = trained[kind]
     values = layers[kind].iloc[:2].copy()

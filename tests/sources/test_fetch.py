@@ -221,6 +221,17 @@ def test_follow_up_is_the_latest_contact_wherever_the_gdc_keeps_it(service, hits
     assert follow_up.to_numpy().tolist() == [["Alive", "", "1204"], ["", "", ""], ["Dead", "0", "0"]]
 
 
+def test_a_study_of_survival_has_the_tumours_and_their_follow_up(service, hits, workspace):
+    for hit in hits[:4]:
+        hit["cases"][0] |= {
+            "demographic": {"vital_status": "Alive"},
+            "follow_ups": [{"days_to_follow_up": 900}],
+        }
+    hits[4]["cases"][0] |= {"demographic": {"vital_status": "Dead", "days_to_death": 400}}
+    assert kirc(service, label="survival").classes == {"Alive": 1, "Dead": 1}
+    assert cohort_of("kirc").design.targets[["time", "event"]].to_numpy().tolist() == [[900, 0], [400, 1]]
+
+
 def test_too_few_patients_are_refused_before_the_download(service, hits, workspace, monkeypatch):
     monkeypatch.setattr(study_entry, "FEWEST_PATIENTS", 2)
     with pytest.raises(InputError, match=r"'normal' \(1\), 'tumour' \(2\). No study was added"):

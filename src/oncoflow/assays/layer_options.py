@@ -21,6 +21,8 @@ class LayerOptions(FileOptions):
     kind: str
     # Off when scoring, where each sample on the wrong scale is refused by itself and the rest are scored.
     check_scale: bool = True
+    # A GMT file of gene or metabolite sets, in which the markers are tested for enrichment.
+    sets: Path | None = None
 
     # Keys that only featurizers use: changing one does not repeat ingest.
     feature_keys: ClassVar[frozenset[str]] = frozenset()

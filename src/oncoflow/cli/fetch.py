@@ -23,7 +23,7 @@ def gdc(
     assay: Annotated[list[str], typer.Option(help="expression, methylation or isomir. May be repeated.")],
     platform: Annotated[str, typer.Option(help="The methylation array: 450k, 27k, epic or epic2.")] = "450k",
     label: Annotated[
-        str | None, typer.Option(help="tissue, class, project, project_tissue or sample_type.")
+        str | None, typer.Option(help="tissue, class, project, project_tissue, sample_type or survival.")
     ] = None,
     positive: Positive = None,
     name: Name = None,

@@ -31,6 +31,7 @@ def final_pipelines(fitter: Fitter, final: FoldFit) -> dict[Candidate, FittedPip
     return {
         candidate: replace(
             pipeline,
+            decision=pipeline.decision.at_prevalence(study.scoring.prevalence),
             min_coverage=study.scoring.min_coverage,
             patients=patients,
             unused_layers=[name for name in study.layers if name not in pipeline.layers],

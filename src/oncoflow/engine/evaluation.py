@@ -13,6 +13,7 @@ from oncoflow.audit.study import audit_study
 from oncoflow.cohort import Cohort
 from oncoflow.config.panel import PANEL
 from oncoflow.config.study import Study, View
+from oncoflow.engine.enrichment import with_enrichment
 from oncoflow.engine.markers import FoldMarkers, layer_findings, marker_table
 from oncoflow.engine.panel.findings import LEADING, audit_panel, formula_table, size_curve
 from oncoflow.engine.training import Training, study_folds
@@ -93,7 +94,10 @@ class EvaluatedStudy:
     @cached_property
     def layer_tables(self) -> dict[str, dict[str, pd.DataFrame]]:
         """The tables that each layer's assay makes of its findings, by file name."""
-        return {found.name: assay_of(found.options.kind).tables(found) for found in self.layers}
+        return {
+            found.name: with_enrichment(found, assay_of(found.options.kind).tables(found))
+            for found in self.layers
+        }
 
     @cached_property
     def markers(self) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Training a whole study: its cross-validation, and the refits that some studies ask for on top."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ from oncoflow.assays.contract import NoFeatures
 from oncoflow.cohort import Cohort
 from oncoflow.config.study import Study, View
 from oncoflow.engine.fits import Fitter, build_estimator
+from oncoflow.engine.learning import learning_curve
 from oncoflow.engine.markers import FoldMarkers, importance_table
 from oncoflow.engine.nested import Validation, cross_validate, fit_features
 from oncoflow.engine.panel.nesting import PanelTraining, panel_training
@@ -39,6 +40,8 @@ class Training:
         The best score of the whole leaderboard, for each refit on permuted outcomes.
     subtasks
         The leaderboards of the further studies that the outcome asked for, under their `task`.
+    learning_curve
+        The winner's predictions, by the number of training `patients`, if the study asks for them.
     """
 
     predictions: pd.DataFrame
@@ -47,6 +50,7 @@ class Training:
     importances: dict[tuple[str, View], pd.DataFrame]
     permuted_scores: list[float]
     subtasks: pd.DataFrame
+    learning_curve: pd.DataFrame = field(default_factory=pd.DataFrame)
     panel: PanelTraining | None = None
 
 
@@ -97,6 +101,7 @@ def training_of(fitter: Fitter, cohort: Cohort, validation: Validation, workers:
         },
         permuted_scores=permuted_scores(fitter, cohort, workers),
         subtasks=subtasks(fitter, cohort, workers),
+        learning_curve=learning_curve(fitter, validation, workers),
         panel=panel_training(fitter, [fitted.fold for fitted in validation.folds], workers),
     )
 

@@ -37,7 +37,7 @@ def evaluate_stage(workspace: Workspace, name: str) -> None:
         (stages / "results" / "panel.xlsx").write_bytes(panel_workbook(evaluated))
     note_markers(workspace, evaluated)
     page, figures = rendered(evaluated)
-    (stages / "results" / "figures").mkdir()
+    (stages / "results" / "figures").mkdir(exist_ok=True)
     for stem, svg in figures.items():
         (stages / "results" / "figures" / f"{stem}.svg").write_bytes(svg.encode())
     (stages / "results" / "report.html").write_bytes(page.encode())

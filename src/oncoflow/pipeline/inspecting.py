@@ -11,6 +11,7 @@ from oncoflow.engine.markers import layer_findings
 from oncoflow.engine.training import study_folds
 from oncoflow.ingest.join import read_cohort
 from oncoflow.pipeline.plan import input_files
+from oncoflow.pipeline.preselection import preselection
 from oncoflow.pipeline.workspace import Workspace
 from oncoflow.tables.files.writing import write_tables
 
@@ -18,7 +19,8 @@ from oncoflow.tables.files.writing import write_tables
 def check_study(workspace: Workspace, name: str) -> tuple[Cohort, list[Finding]]:
     """Raises for whatever would stop a run before training."""
     study, cohort, seed = _read(workspace, name)
-    return cohort, audit_study(study, cohort, study_folds(study, cohort, seed), seed=seed)
+    folds, earlier = study_folds(study, cohort, seed), preselection(workspace, study, cohort)
+    return cohort, audit_study(study, cohort, folds, seed=seed, further=earlier)
 
 
 def write_markers(workspace: Workspace, name: str) -> tuple[list[Path], list[str]]:

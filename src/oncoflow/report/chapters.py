@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from oncoflow.report.page import Section
     from oncoflow.report.subject import Subject
     from oncoflow.scoring.validation import Validation
+    from oncoflow.statistics.added_value import AddedValue
 
 
 class Chapters(ABC):
@@ -49,6 +50,13 @@ class Chapters(ABC):
 
     @abstractmethod
     def comparison_panels(self, subject: Subject) -> Iterator[Panel]: ...
+
+    def benefit(self, subject: Subject, added: AddedValue) -> Iterator[str]:
+        """The verdict's sentences on what omics add to decisions, beyond the metric that ranks."""
+        return iter(())
+
+    def benefit_panels(self, subject: Subject, added: AddedValue) -> Iterator[Panel]:
+        return iter(())
 
     @abstractmethod
     def sections(self, subject: Subject) -> Iterator[Section]:

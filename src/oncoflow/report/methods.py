@@ -6,6 +6,8 @@ from oncoflow import __version__
 from oncoflow.assays import assay_of
 from oncoflow.assays.contract import LayerFindings
 from oncoflow.errors import counted
+from oncoflow.report.added_value import added_value_methods
+from oncoflow.report.enrichment import enrichment_methods
 from oncoflow.report.panel import panel_methods
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import listed
@@ -44,6 +46,7 @@ def _layer(subject: Subject, found: LayerFindings) -> Iterator[str]:
     yield f"The layer {found.name} had {counted(features, 'feature')}"
     yield f"in {counted(samples, 'training sample')}."
     yield assay_of(found.options.kind).methods(found.options)
+    yield from enrichment_methods(found)
     folds = subject.evaluated.fold_markers[found.name]
     for view in subject.study.layers_in_use()[found.name]:
         if count := sum(view in fold.fallback for fold in folds):
@@ -96,6 +99,7 @@ def _statistics(subject: Subject) -> Iterator[str]:
         yield f"cross-validated {subject.metric_name}, {subject.name_of(subject.winner)},"
         yield "was refitted on all training samples,"
         yield f"and its {subject.metric_name} was corrected for that choice by a parametric bootstrap."
+    yield from added_value_methods(subject)
     if permutations := len(subject.training.permuted_scores):
         yield f"The whole procedure was repeated on {counted(permutations, 'permutation')} of the labels."
 

@@ -9,11 +9,14 @@ import pandas as pd
 from oncoflow.assays import assay_of
 from oncoflow.panels import Panel
 from oncoflow.report import tables, training
+from oncoflow.report.added_value import added_value_panels
 from oncoflow.report.checklists import checklists
+from oncoflow.report.enrichment import enrichment_panels
 from oncoflow.report.markers import marker_panels
 from oncoflow.report.methods import methods
 from oncoflow.report.page import Section
 from oncoflow.report.panel import panel_section
+from oncoflow.report.planning import planning_panels
 from oncoflow.report.ranking_plots import interval_plot, permutation_plot
 from oncoflow.report.subject import Subject
 
@@ -36,11 +39,13 @@ def all_sections(subject: Subject) -> Iterator[Section]:
         *permutation_plot(subject),
     ]
     yield Section("comparisons", "Comparisons", paired)
+    yield Section("added", "Added value", [*added_value_panels(subject)])
     yield from chapters.sections(subject)
     yield Section("subgroups", "Subgroups", [*tables.subgroup_tables(subject)])
     yield Section("cohort", "Cohort", [*training.pca_plots(subject), *tables.cohort_tables(subject)])
+    yield Section("size", "Study size", [*planning_panels(subject)])
     yield Section("tuning", "Tuning", [*training.tuning_panels(subject)])
-    yield Section("markers", "Markers", [*marker_panels(subject)])
+    yield Section("markers", "Markers", [*marker_panels(subject), *enrichment_panels(subject)])
     for found in evaluated.layers:
         draw = partial(assay_of(found.options.kind).panels, found, evaluated.layer_tables[found.name])
         yield _own_section(f"layer-{found.name}", f"Layer {found.name}", draw, [])

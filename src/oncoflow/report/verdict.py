@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oncoflow.errors import counted
+from oncoflow.report.added_value import added_value_sentences
 from oncoflow.report.panel import panel_verdict
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import LEVEL, bounded, bounded_column, listed, p_clause
@@ -50,6 +51,7 @@ def verdict(subject: Subject) -> list[str]:
     sentences = [*_performance(subject)]
     if not subject.study.panel:
         sentences += [*_against_baseline(subject), *_between_feature_sets(subject)]
+    sentences += added_value_sentences(subject)
     if subject.training.permuted_scores:
         permuted = subject.training.permuted_scores
         chance = p_value(subject.board[subject.metric].iloc[0], permuted)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from oncoflow.assays import options_of
 from oncoflow.errors import InputError, some
 from oncoflow.scoring.drivers import drivers
 from oncoflow.scoring.pipeline import Features, FittedPipeline
@@ -88,7 +89,7 @@ def score_batch(
     decision, scores = pipeline.decision, pipeline.view_scores(features, samples)
     scores[:, likeness.far] = np.nan
     results, notes = decision.results(scores), {}
-    if not as_validated and hasattr(decision, "reported"):
+    if not as_validated:
         results, notes = decision.reported(scores)
     scored = results[decision.call].notna().to_numpy()
     status = [
@@ -133,7 +134,9 @@ def _screen(pipeline: FittedPipeline, name: str, values: pd.DataFrame) -> _Scree
     for axis, what in [(values.index, "sample"), (values.columns, "feature")]:
         if axis.has_duplicates:
             raise InputError(f"Layer {name!r} has {what} {some(axis[axis.duplicated()])} twice. Keep one.")
-    layer, floor = pipeline.layers[name], pipeline.min_coverage
+    layer = pipeline.layers[name]
+    # Of a few named columns, one gap is a large share. The sample is flagged, and scored as in validation.
+    floor = 0.0 if options_of(layer.options["kind"]).as_it_stands else pipeline.min_coverage
     conformed = layer.featurizer.conform(values[~np.isnan(values.to_numpy()).all(axis=1)])
     absent = np.isnan(conformed.to_numpy()).sum(axis=1) / max(conformed.shape[1], 1)
     coverage = pd.Series(np.minimum((1 - absent) / layer.usual_coverage, 1), index=conformed.index)

@@ -49,8 +49,8 @@ def load_model(path: str | Path, *, trusted: Collection[str] = ()) -> FittedPipe
 
 def import_stored_classes(trusted: Collection[str]) -> None:
     """A stored name is known once its class has been imported."""
-    import_module("oncoflow.models.adapter")
-    import_module("oncoflow.scoring.site_features")
+    for module in ("models.adapter", "models.panel.classes", "assays.panel", "scoring.site_features"):
+        import_module(f"oncoflow.{module}")
     added = {
         group: [name for name, point in plugins(group).items() if package_of(point.value) in trusted]
         for group in ("assays", "models")

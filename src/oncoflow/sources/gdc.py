@@ -36,7 +36,8 @@ _MANIFESTS = "https://github.com/zhou-lab/InfiniumAnnotationV1/raw/main/Anno/"
 _MIRBASE = "https://www.mirbase.org/download_version_genome_files/21/hsa.gff3"
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 _FOLLOW_UP = ("vital_status", "days_to_death", "days_to_last_follow_up")
-_LABELS = ("tissue", "project", "class", "project_tissue", "sample_type")
+_LABELS = ("tissue", "project", "class", "project_tissue", "sample_type", "survival")
+_SURVIVAL = {"time": ["days_to_death", "days_to_last_follow_up"], "event": "vital_status"}
 
 
 def fetch_gdc(
@@ -54,7 +55,8 @@ def fetch_gdc(
     """Download these projects' files of these assays, one for each sample, and add their study.
 
     `label` is a column of the sheet that is written: by default `tissue` (tumour or normal) for one
-    project, and `class` (each project's tumours, and all normals together) for several.
+    project, and `class` (each project's tumours, and all normals together) for several. `survival`
+    gives a study of the tumours' overall survival instead.
     """
     _require_known(assays, _ASSAYS, "assay")
     _require_known([platform], _PLATFORMS, "platform")
@@ -66,6 +68,9 @@ def fetch_gdc(
     folder = cohort_folder(workspace, "gdc", name)
     with connect(base_url) as connection:
         listings = {assay: _listing(connection, projects, assay, platform) for assay in assays}
+        if is_survival := label == "survival":
+            listings = {assay: files[files["tissue"] == "tumour"] for assay, files in listings.items()}
+            label, positive = "vital_status", "Dead"
         sheet = _sample_sheet(pd.concat(listings.values()))
         labels = sheet[label or ("tissue" if len(projects) == 1 else "class")]
         # Settled now, so that nobody waits for the download to learn of a missing option.
@@ -99,8 +104,14 @@ def fetch_gdc(
         write_csv(files[list(columns)].rename(columns=columns), folder / f"{assay}_files.csv")
     write_csv(sheet, folder / "samples.csv")
     batch = "plate" if sheet["plate"].notna().all() else None
-    samples = {"path": folder / "samples.csv", "id": "sample", "patient": "patient", "batch": batch}
-    return enter_study(workspace, name, labels, samples=samples | outcome, layers=layers)
+    samples: dict[str, Any] = {
+        "path": folder / "samples.csv",
+        "id": "sample",
+        "patient": "patient",
+        "batch": batch,
+    }
+    samples |= _SURVIVAL if is_survival else outcome
+    return enter_study(workspace, name, labels, samples=samples, layers=layers)
 
 
 def _require_known(given: Sequence[str], known: Collection[str], what: str) -> None:

@@ -144,8 +144,8 @@ class History:
         self._written += 1
         fields = {key: json.dumps(value) for key, value in asdict(entry).items() if key != "reasons"}
         tags = fields | {
-            "number": self._written,
-            "model_created": self._model_created,
+            "number": str(self._written),
+            "model_created": str(self._model_created),
             "reasons": "\n".join(entry.reasons)[:_LONGEST_TEXT],
             "mlflow.note.content": _account(entry),
         }

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
 
+from oncoflow.assays import options_of
+from oncoflow.assays.reading import read_layer
 from oncoflow.errors import InputError, some
 from oncoflow.files import file_hash
 from oncoflow.scoring.batches import score_batch
@@ -52,6 +54,11 @@ def layers_of(frame: Any, pipeline: FittedPipeline) -> dict[str, pd.DataFrame]:
     ids = _ids(frame.iloc[:, names.index("sample")] if "sample" in names else frame.index)
     cells, layers = frame.to_numpy(), {}
     for layer, (positions, features) in columns.items():
+        options = pipeline.layers[layer].options
+        if options_of(options["kind"]).as_it_stands:
+            table = pd.DataFrame(cells[:, positions], index=ids, columns=features)
+            layers[layer] = read_layer(table, **options | {"check_scale": False})
+            continue
         numbers = _numbers(cells[:, positions], ids, features)
         if pipeline.layers[layer].options["kind"] == "methylation":
             # As its reader has it: beyond a detection limit, a beta is at the end of its range.

@@ -9,7 +9,7 @@ from oncoflow.assays.comparison import Comparison
 from oncoflow.assays.contract import Featurizer
 from oncoflow.assays.expression.differential import compare_genes
 from oncoflow.assays.expression.normalisation import effective_sizes
-from oncoflow.assays.expression.scale import NORMALISED_SHARE, fraction_share, scale_problems
+from oncoflow.assays.expression.scale import NORMALISED_SHARE, are_per_million, fraction_share, scale_problems
 from oncoflow.assays.gaps import finite
 from oncoflow.assays.logged_counts import NOT_COUNTS, cannot_be_logged_counts, unlogged
 from oncoflow.assays.marker_choice import best_markers
@@ -72,8 +72,10 @@ class ExpressionFeatures(Featurizer):
             found[((finite(cells) < 0).any(axis=1) | cannot_be_logged_counts(cells)) & (found == "")] = (
                 NOT_COUNTS
             )
-        elif self.reference_ is not None and fraction_share(self.reference_) <= NORMALISED_SHARE:
-            is_normalised = fraction_share(cells) > NORMALISED_SHARE
+        elif self.reference_ is not None and not are_per_million(self.reference_):
+            is_normalised = are_per_million(cells)
+            if fraction_share(self.reference_) <= NORMALISED_SHARE:
+                is_normalised = fraction_share(cells) > NORMALISED_SHARE
             found[is_normalised & (found == "")] = "the values are fractions, like TPM, not counts"
         lacks_markers = values[self.markers_["marker"]].isna().mean(axis=1) > 0.5
         return found.mask(lacks_markers & (found == ""), "most of the model's marker genes are absent")

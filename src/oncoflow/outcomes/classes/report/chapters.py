@@ -9,6 +9,7 @@ from oncoflow.errors import counted
 from oncoflow.outcomes.classes.predictions import METRICS, ClassPredictions
 from oncoflow.outcomes.classes.report import curves
 from oncoflow.outcomes.classes.report import validation as elsewhere
+from oncoflow.outcomes.classes.report.benefit import benefit_panels, benefit_sentences
 from oncoflow.outcomes.classes.report.confusion import confusion_plots
 from oncoflow.outcomes.classes.report.roc import class_curves
 from oncoflow.outcomes.classes.report.theses import thesis_tables
@@ -18,6 +19,7 @@ from oncoflow.report.page import Section
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import bounded_column, listed
 from oncoflow.scoring.validation import Validation
+from oncoflow.statistics.added_value import AddedValue
 
 
 class ClassChapters(Chapters):
@@ -71,6 +73,12 @@ class ClassChapters(Chapters):
 
     def comparison_panels(self, subject: Subject) -> Iterator[Panel]:
         return thesis_tables(subject)
+
+    def benefit(self, subject: Subject, added: AddedValue) -> Iterator[str]:
+        return benefit_sentences(subject, added)
+
+    def benefit_panels(self, subject: Subject, added: AddedValue) -> Iterator[Panel]:
+        return benefit_panels(subject, added)
 
     def sections(self, subject: Subject) -> Iterator[Section]:
         plots = [*curves.discrimination_plots(subject), *curves.calibration_plots(subject)]
