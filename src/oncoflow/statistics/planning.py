@@ -39,4 +39,4 @@ def projected_gain(
     ]
     gain = paired_test(terms, [])
     room = 1 - estimates[-1].value
-    return Difference(*np.minimum(gain[:3], room), gain.p_value)
+    return Difference._make([*np.minimum(gain[:3], room), gain.p_value])

@@ -91,5 +91,5 @@ class ClinicalFeatures(Featurizer):
         return reasons
 
 
-def _position(levels: list[str], cell: float | str) -> int | None:
+def _position(levels: list[str], cell: float | str) -> float | None:
     return levels.index(level_of(cell)) if level_of(cell) in levels else None

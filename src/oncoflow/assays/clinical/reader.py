@@ -41,7 +41,7 @@ def read(options: Options, samples: Collection[str] | None) -> Layer:
 
 def _id_column(sheet: pd.DataFrame, options: Options, samples: Collection[str] | None) -> str:
     """The column that holds the known ids; without any, the one that would be taken in a new file."""
-    if options.id in sheet:
+    if options.id and options.id in sheet:
         return options.id
     is_indexed = options.data is not None and not _is_numbered(options.data)
 
