@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from oncoflow import InputError, differential_expression, evaluate_study, read_layer
+from oncoflow import DataWarning, InputError, differential_expression, evaluate_study, read_layer
 from oncoflow.assays import assay_of, options_of
 from oncoflow.cohort import Design
 from oncoflow.scoring.batches import score_batch
@@ -146,18 +146,19 @@ def test_a_study_finds_the_marker_that_only_cases_have(tmp_path):
         "tuning": {"trials": 0},
         "evaluation": {"repeats": 1},
     }
-    assert evaluate_study(study)[0]["auc"].item() > 0.99
+    with pytest.warns(DataWarning, match="'m3' alone"):
+        assert evaluate_study(study, workers=1)[0]["auc"].item() > 0.99
 
 
 @pytest.mark.parametrize("kind", ["table", "nmr"])
 def test_a_model_of_format_1_takes_them_as_3_sd_from_the_mean(kind):
     model = load_model(Path(__file__).parents[1] / f"scoring/stored/format1/logistic.{kind}.zip")
     ((name, layer),) = model.layers.items()
-    old = layer["featurizer"].scaler_
+    old = layer.featurizer.scaler_
     low, high = old.transform(pd.DataFrame(np.outer([-np.inf, np.inf], np.ones(len(old.centre_))))).to_numpy()
     np.testing.assert_allclose(low, -high)
     assert np.sqrt(np.mean(high[old.weight_ > 0] ** 2)) == pytest.approx(3)
-    inputs = layer["featurizer"].inputs_
+    inputs = layer.featurizer.inputs_
     undetected = pd.DataFrame(-np.inf, ["new"], inputs)
     scores = score_batch(model, {name: undetected}).scores.iloc[0]
     assert (scores["coverage"], scores["status"][:10]) == (1, "not scored")

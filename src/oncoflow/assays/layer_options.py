@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import ClassVar, Literal
 
+from pydantic import field_validator
+
 from oncoflow.settings import TableSource
 
 
@@ -13,6 +15,19 @@ class FileOptions(TableSource):
     samples_in: Literal["rows", "columns"] | None = None
     file_sheet: Path | None = None
     ignore: tuple[str, ...] = ()
+    keep: tuple[str, ...] | None = None
+    sample_id: str | None = None
+    sample_pattern: str | None = None
+    feature_id: str | None = None
+    value: str | None = None
+    repeats: Literal["max", "mean", "sum", "first", "number"] | None = None
+
+    @field_validator("sample_pattern")
+    @classmethod
+    def _marks_the_name(cls, pattern: str) -> str:
+        if pattern.count("{sample}") != 1 or pattern.count("*") > 3:
+            raise ValueError('write {sample} once and * at most three times, as in "Area {sample}_*".')
+        return pattern
 
 
 class LayerOptions(FileOptions):

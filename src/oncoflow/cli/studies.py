@@ -36,7 +36,7 @@ def check(studies: StudyNames = None) -> None:
 
     workspace, faults = here(), []
     names = workspace.params(studies).studies
-    from oncoflow.pipeline.inspecting import check_study
+    from oncoflow.pipeline.inspecting import check_study, corner
 
     for name in names:
         try:
@@ -56,6 +56,8 @@ def check(studies: StudyNames = None) -> None:
             console.print(
                 f"  {layer_name}: {layer.values.shape[0]} samples x {layer.values.shape[1]} features"
             )
+            for line in corner(layer.values):
+                console.print(f"    {line}", style="dim", soft_wrap=True)
         for finding in findings:
             console.print(
                 f"  {finding.level}: {finding.message}",

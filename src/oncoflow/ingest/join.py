@@ -22,6 +22,7 @@ from oncoflow.ingest.technical import technical_columns
 from oncoflow.notices import collect_notices, notify
 from oncoflow.outcome import outcome_named
 from oncoflow.settings import Settings
+from oncoflow.tables.matrices.options import StudyIds
 from oncoflow.tables.sheets.sample_ids import id_mismatch_hint, match_samples
 
 _SYMBOL_LETTERS = 4
@@ -106,11 +107,11 @@ def _read_layer(
     name: str, options: LayerOptions, sheet: Sheet, left_out: dict[str, str]
 ) -> tuple[Layer, pd.Series]:
     """The layer under the sheet's ids, and the file's own id for each of its samples."""
-    known = [*sheet.samples.index, *sheet.left_out]
+    known = StudyIds([*sheet.samples.index, *sheet.left_out])
     layer = assay_of(options.kind).read(options, known)
     ids, cells = layer.values.index, layer.values.to_numpy()
     matched = match_samples(ids, known)
-    strangers = [id_ for id_ in ids if id_ not in matched]
+    strangers = [*known.strangers, *(id_ for id_ in ids if id_ not in matched)]
     row_of = {matched[id_]: row for row, id_ in enumerate(ids) if matched.get(id_) in sheet.samples.index}
     absent = sheet.samples.index.difference(list(row_of))
     if not row_of:

@@ -60,7 +60,7 @@ def _table(path: Path, worksheet: str | None, ids: set[str], wanted: Callable[[s
     source = source_of(path, worksheet, of_numbers=True)
     if wrapper_of(source) in (GEO, MWTAB):
         return read_sheet(path)
-    head = read_head(source)
+    head = read_head(source, known=ids)
     header = head.header
     if 2 * len(ids.intersection(header)) > len(ids):
         rows = [

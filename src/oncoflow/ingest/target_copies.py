@@ -28,7 +28,7 @@ def _monotone(cells: np.ndarray, target: np.ndarray) -> np.ndarray:
     """The columns that follow the target on a few samples, which spares ranking a large matrix."""
     order = np.argsort(target)[: np.count_nonzero(~np.isnan(target))]
     block = cells[order[:: 1 + len(order) // _SCREENED_SAMPLES]]
-    return ~(
+    return np.logical_not(
         (block < np.fmax.accumulate(block)).any(axis=0) & (block > np.fmin.accumulate(block)).any(axis=0)
     )
 

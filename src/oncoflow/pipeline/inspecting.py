@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from oncoflow.assays import assay_of
 from oncoflow.audit.findings import Finding
 from oncoflow.audit.study import audit_study
@@ -21,6 +23,16 @@ def check_study(workspace: Workspace, name: str) -> tuple[Cohort, list[Finding]]
     study, cohort, seed = _read(workspace, name)
     folds, earlier = study_folds(study, cohort, seed), preselection(workspace, study, cohort)
     return cohort, audit_study(study, cohort, folds, seed=seed, further=earlier)
+
+
+def corner(values: pd.DataFrame) -> list[str]:
+    """The first samples and features as lines of text, by which a user sees that a file was read aright."""
+    shown = (
+        values.iloc[:3, :4]
+        .rename_axis(None)
+        .rename(columns=lambda name: name if len(name) < 25 else f"{name[:21]}...")
+    )
+    return shown.to_string(float_format="{:.6g}".format, na_rep="NA").splitlines()
 
 
 def write_markers(workspace: Workspace, name: str) -> tuple[list[Path], list[str]]:

@@ -1,6 +1,5 @@
 """A methylation layer of float32 betas, from a matrix or a folder with a file for each sample."""
 
-import re
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -10,26 +9,19 @@ import pandas as pd
 
 from oncoflow.assays.methylation.manifest import read_manifest, read_mask, without_suffix
 from oncoflow.assays.methylation.options import Options
+from oncoflow.assays.methylation.signals import make_betas
 from oncoflow.cohort import Layer
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
 from oncoflow.tables.matrices.matrix import Matrix
 from oncoflow.tables.matrices.matrix_files import read_unchecked
 
-# GEO's supplementary tables and GenomeStudio give each sample several columns, told apart by their endings.
-_QUANTITY = re.compile(
-    r"(?i)(?P<sample>.+?)[ ._-]+(?:(?P<beta>avg[ ._]beta)|(?P<detection>detection[ ._]?p[ ._-]?val(?:ue)?s?)"
-    r"|(?P<unmethylated>unmethylated[ ._]?signal|signal[ ._]a)|(?P<methylated>methylated[ ._]?signal"
-    r"|signal[ ._]b)|(?P<intensity>intensity))"
-)
-_ILLUMINA_OFFSET = 100
-_DETECTION_P = 0.01
 # Past this, an M-value is within 1e-9 of a beta of 0 or 1; arrays stay within about 10.
 _LARGEST_M = 30
 
 
 def read(options: Options, samples: Collection[str] | None) -> Layer:
-    matrix = _one_row_per_sample(read_unchecked(options, samples, dtype=np.float32, usually="columns"))
+    matrix = read_unchecked(options, samples, dtype=np.float32, usually="columns", prepare=make_betas)
     matrix = _from_m_values(matrix) if options.scale == "m" else matrix
     lowest, highest = _range(matrix)
     if np.isinf([lowest, highest]).any() and not matrix.infinities:
@@ -51,41 +43,6 @@ def read(options: Options, samples: Collection[str] | None) -> Layer:
             annotation["promoter"] = annotation["promoter"].eq(True)
         notify(f"{options.mask.name} masks {annotation['masked'].sum():,} of the {betas.shape[1]:,} probes.")
     return Layer(betas, annotation)
-
-
-def _one_row_per_sample(matrix: Matrix) -> Matrix:
-    """Betas from tables that also hold detection p values, or that hold the two signals instead."""
-    labels: dict[str | None, dict[str, str]] = {}
-    for label in matrix.values.index:
-        found = _QUANTITY.fullmatch(label)
-        quantity, sample = (found.lastgroup, found["sample"]) if found else ("beta", label)
-        if quantity == "detection" and (owner := _QUANTITY.fullmatch(sample)):
-            sample = owner["sample"]
-        labels.setdefault(quantity, {})[sample] = label
-    if list(labels.get("beta", ())) == list(matrix.values.index):
-        return matrix
-
-    def part(quantity: str) -> pd.DataFrame:
-        named = labels.get(quantity, {})
-        return matrix.values.loc[list(named.values())].set_axis(list(named), copy=False)
-
-    file = Path(matrix.where).name
-    if "beta" in labels:
-        betas = part("beta")
-    elif "methylated" in labels and labels["methylated"].keys() == labels.get("unmethylated", {}).keys():
-        betas = part("methylated").clip(lower=0)
-        betas /= betas + part("unmethylated").loc[betas.index].clip(lower=0) + _ILLUMINA_OFFSET
-        notify(f"{file}: betas were made from the signals as M / (M + U + 100), without normalisation.")
-    else:
-        raise InputError(
-            f"{matrix.where} has neither betas nor both signals for each sample. Export the betas."
-        )
-    failed = part("detection").reindex(betas.index).to_numpy() > _DETECTION_P
-    if failed.any():
-        notify(
-            f"{file}: {failed.sum():,} values with a detection p over {_DETECTION_P} were read as missing."
-        )
-    return replace(matrix, values=betas.mask(failed))
 
 
 def _range(matrix: Matrix) -> tuple[float, float]:

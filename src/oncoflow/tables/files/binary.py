@@ -19,7 +19,7 @@ H5AD_SUFFIX = ".h5ad"
 
 
 @contextmanager
-def _plain(path: Path) -> Iterator[Path]:
+def plain_file(path: Path) -> Iterator[Path]:
     with uncompressed(path) as plain:
         try:
             yield plain
@@ -31,13 +31,13 @@ def _plain(path: Path) -> Iterator[Path]:
 
 def read_parquet(path: Path, *, most_cells: int = limits.MATRIX_CELLS) -> pd.DataFrame:
     """The table, with any stored index as its first column."""
-    with _plain(path) as plain, pq.ParquetFile(plain) as file:
+    with plain_file(path) as plain, pq.ParquetFile(plain) as file:
         if file.metadata.num_rows * file.metadata.num_columns > most_cells:
             raise InputError(f"{path} has more than {most_cells:,} cells, the limit. Subset it.")
         frame = file.read().to_pandas()
     if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None:
         return frame
-    return _with_index(frame, frame.index.name or "")
+    return with_index(frame, frame.index.name or "")
 
 
 def read_h5ad_samples(path: Path) -> pd.DataFrame:
@@ -57,16 +57,16 @@ def given_values(data: Any) -> pd.DataFrame:
     if not isinstance(data, pd.DataFrame):
         if data.X is None:
             raise InputError("The AnnData has no matrix X. Copy the layer that you want into X.")
-        return _with_index(data.to_df(), "sample")
+        return with_index(data.to_df(), "sample")
     # Under pandas' own row numbers, the ids are in a column if any holds text.
     is_numbered = isinstance(data.index, pd.RangeIndex) and data.index.name is None
     if is_numbered and any(dtype.kind not in "iufb" for dtype in set(data.dtypes)):
         return data
-    return _with_index(data, "" if "sample" in data else "sample")
+    return with_index(data, "" if "sample" in data else "sample")
 
 
 def _sample_table(samples: pd.DataFrame) -> pd.DataFrame:
-    return _with_index(samples, samples.index.name or ("" if "sample" in samples else "sample"))
+    return with_index(samples, samples.index.name or ("" if "sample" in samples else "sample"))
 
 
 def read_h5ad(path: Path, dtype: type) -> pd.DataFrame:
@@ -82,14 +82,14 @@ def read_h5ad(path: Path, dtype: type) -> pd.DataFrame:
         values = _element(file, "X").astype(dtype, copy=False)
         values = values if isinstance(values, np.ndarray) else values.toarray()
         frame = pd.DataFrame(values, index=_element(file, "obs").index, columns=_element(file, "var").index)
-    return _with_index(frame, "sample")
+    return with_index(frame, "sample")
 
 
 @contextmanager
 def _h5ad(path: Path) -> Iterator[Any]:
     import h5py
 
-    with _plain(path) as plain, h5py.File(plain, "r") as file:
+    with plain_file(path) as plain, h5py.File(plain, "r") as file:
         yield file
 
 
@@ -102,7 +102,7 @@ def _element(file: Any, name: str) -> Any:
         return read_elem(file[name])
 
 
-def _with_index(frame: pd.DataFrame, name: object) -> pd.DataFrame:
+def with_index(frame: pd.DataFrame, name: object) -> pd.DataFrame:
     ids = pd.DataFrame({name: frame.index.to_flat_index()})
     return pd.concat([ids, frame.set_axis(ids.index, copy=False)], axis=1, copy=False)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, takewhile
 
@@ -10,6 +10,7 @@ from oncoflow.errors import InputError
 from oncoflow.notices import notify
 from oncoflow.tables.files import limits
 from oncoflow.tables.files.censoring import is_censored
+from oncoflow.tables.files.exports import PLAIN, Export, export_of, named
 from oncoflow.tables.files.source import (
     Record,
     Source,
@@ -24,11 +25,15 @@ from oncoflow.tables.files.vocabulary import heads_ids, is_feature_id
 _PREVIEW_LINES = 300
 _PREVIEW_CHARACTERS = 200_000
 _PREAMBLE_LINES = 100_000
+_HEADER_ROWS = 50
 
 
 @dataclass(frozen=True)
 class TableHead:
-    """What a table's first lines say about it. Its rows start after the skipped lines."""
+    """What a table's first lines say about it. Its rows start after the skipped lines.
+
+    The columns from `first_measured` on may have their names from a row above, which starts with `above`.
+    """
 
     source: Source
     delimiter: str
@@ -37,10 +42,22 @@ class TableHead:
     skipped_lines: int
     style: NumberStyle
     wrapper: Wrapper | None
+    export: Export = PLAIN
+    above: str = ""
+    first_measured: int = 0
 
 
-def read_head(source: Source, *, may_lack_header: bool = False) -> TableHead:
-    """Find the table, from the first lines alone. A file of one sample's values may lack a header."""
+def read_head(
+    source: Source,
+    *,
+    may_lack_header: bool = False,
+    known: Collection[str] = (),
+    sample_id: str | None = None,
+) -> TableHead:
+    """Find the table, from the first lines alone. A matrix may lack a header, as one sample's values do.
+
+    Of several rows of headings, the one that starts with `sample_id`, or holds the `known` ids, is taken.
+    """
     wrapper = wrapper_of(source)
     skipped_lines, texts = _top_lines(source, wrapper)
     delimiter = "\t" if source.content is not None else _delimiter(texts)
@@ -48,7 +65,11 @@ def read_head(source: Source, *, may_lack_header: bool = False) -> TableHead:
     rows = list(records(_without_comments(texts, delimiter), delimiter, source, skipped_lines))
     if not rows:
         raise InputError(f"{source.where} has no table in it.")
-    at = _header_position(rows)
+    at, export = _exported_header(rows)
+    if export is PLAIN:
+        at = _header_position(rows)
+        at = _most_telling(rows, at, known) if may_lack_header else at
+    cells, above, first_measured = _stacked([row.cells for row in rows[: at + 1]], export, known, sample_id)
     if at:
         notify(f"{source.path.name}: skipped {at} line(s) above the header, from {rows[0].cells[0][:40]!r}.")
     below = [row.cells for row in rows[at + 1 :]]
@@ -56,24 +77,27 @@ def read_head(source: Source, *, may_lack_header: bool = False) -> TableHead:
         header, body_start = [""] * _extent(rows[at].cells), rows[at].first - 1
         below = [rows[at].cells, *below]
     else:
-        header, body_start = _header(rows[at].cells, below), rows[at].last
+        header, body_start = _header(cells, below), rows[at].last
     if not header:
         raise InputError(f"{source.where} has no table in it.")
-    cells = chain.from_iterable(row[1 :: 1 + len(row) // 500] for row in below)
+    spread = chain.from_iterable(row[1 :: 1 + len(row) // 500] for row in below)
     return TableHead(
         source=source,
         delimiter=delimiter,
         header=list(map(composed, header)),
         preview=below,
         skipped_lines=body_start,
-        style=number_style(islice(cells, 10_000), delimiter),
+        style=number_style(islice(spread, 10_000), delimiter),
         wrapper=wrapper,
+        export=export,
+        above=above,
+        first_measured=first_measured,
     )
 
 
 def _top_lines(source: Source, wrapper: Wrapper | None) -> tuple[int, list[str]]:
     """How many lines lie before a wrapped table, and the first lines from there on."""
-    skipped_lines = size = filled = 0
+    skipped_lines = size = filled = indented = 0
     top = []
     with source.lines() as lines:
         if wrapper:
@@ -83,8 +107,8 @@ def _top_lines(source: Source, wrapper: Wrapper | None) -> tuple[int, list[str]]
                     break
             else:
                 raise InputError(
-                    f"{source.where} is a {wrapper.name} without a table of values. It is truncated, "
-                    "or the study keeps its values in a separate file: name that one."
+                    f"{source.where} ({wrapper.name}) has no table of values. The values are in a "
+                    "separate file, which you should name, or this one is truncated."
                 )
             lines = takewhile(lambda line: not marks(wrapper.end, line), lines)
         for line in islice(lines, _PREAMBLE_LINES):
@@ -95,7 +119,9 @@ def _top_lines(source: Source, wrapper: Wrapper | None) -> tuple[int, list[str]]
             top.append(line)
             size += len(line)
             filled += bool(line.strip(" \t\n,;")) and line[0] != "#"
-            enough = filled >= _PREVIEW_LINES or (size > _PREVIEW_CHARACTERS and filled >= 6)
+            # Rows that describe the columns are indented, and many may stand above the header.
+            indented += line.startswith("\t\t") and indented < _HEADER_ROWS
+            enough = filled >= _PREVIEW_LINES or (size > _PREVIEW_CHARACTERS and filled - indented >= 6)
             if enough or size > limits.LINE_CHARACTERS:
                 break
     if not top:
@@ -145,6 +171,53 @@ def _without_comments(lines: list[str], delimiter: str) -> Iterator[str]:
 
 def _extent(cells: list[str]) -> int:
     return next((at for at in range(len(cells), 0, -1) if cells[at - 1]), 0)
+
+
+def _exported_header(rows: list[Record]) -> tuple[int, Export]:
+    for at, row in enumerate(rows[:_HEADER_ROWS]):
+        export = export_of(row.cells, [below.cells[0] for below in rows[at + 1 : at + 4]])
+        if export is not PLAIN:
+            return at, export
+        if row.cells[0] and 2 * sum(map(looks_numeric, row.cells[:50])) > len(row.cells[:50]):
+            break
+    return 0, PLAIN
+
+
+def _most_telling(rows: list[Record], first: int, known: Collection[str]) -> int:
+    """Of the rows of text over a matrix, the one with the sheet's ids; or else one that repeats far less."""
+    is_text = [not any(map(looks_numeric, row.cells[:200])) for row in rows[first + 1 : first + _HEADER_ROWS]]
+    if all(is_text) or not is_text[0]:
+        return first
+    names = {at: set(rows[at].cells) for at in range(first, first + 1 + is_text.index(False))}
+    return max(
+        names,
+        key=lambda at: (max(1, len(names[at].intersection(known))), len(names[at]) > 1.5 * len(names[first])),
+    )
+
+
+def _stacked(
+    rows: list[list[str]], export: Export, known: Collection[str], sample_id: str | None
+) -> tuple[list[str], str, int]:
+    """The last row, completed by those above it; and the label and first column of one that gave names."""
+    *above, header = rows
+    starts = [next(at for at, cell in enumerate(row) if cell) for row in above]
+    labels = [row[start] for row, start in zip(above, starts, strict=True)]
+    # Small numbers are as likely to be the order of injection.
+    hits = [sum(len(cell) > 3 or not cell.isdigit() for cell in set(row) if cell in known) for row in rows]
+    chosen = [at for at, label in enumerate(labels) if label == sample_id]
+    chosen += [hits.index(max(hits))] if max(hits) > max(1, 2 * hits[-1]) else []
+    for at in [*chosen, *(named(export.across, labels) if hits[-1] < 2 else ())][:1]:
+        start = starts[at] + (labels[at] not in known)
+        return [*(header + [""] * start)[:start], *above[at][start:]], labels[at], start
+    for row in above:
+        for start in named(export.spans, row):
+            end = next((at for at in range(start + 1, len(row)) if row[at]), len(header))
+            header = [
+                *header[:start],
+                *(name and f"{name} {row[start]}" for name in header[start:end]),
+                *header[end:],
+            ]
+    return header, "", 0
 
 
 def _header_position(rows: list[Record]) -> int:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from oncoflow.errors import InputError
 from oncoflow.tables.files import limits
 from oncoflow.tables.files.head import TableHead
-from oncoflow.tables.files.source import ILLUMINA, open_quote, records
+from oncoflow.tables.files.source import open_quote, records
 from oncoflow.tables.files.streams import bounded_lines
 
 BLOCK_CHARACTERS = limits.MB
@@ -111,5 +111,5 @@ def _blocks(head: TableHead) -> Iterator[str]:
                 yield block[: end.start()]
                 return
             yield block
-    if wrapper and wrapper != ILLUMINA:
+    if wrapper and wrapper.is_closed:
         raise InputError(f"{source.where} is truncated: its table has no closing line. Download it again.")

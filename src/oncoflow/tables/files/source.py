@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from oncoflow.errors import InputError
+from oncoflow.tables.files.r_data import R_SUFFIXES, read_r_table
 from oncoflow.tables.files.streams import bounded_lines, open_text, plain_name
 from oncoflow.tables.files.workbook import WORKBOOK_SUFFIXES, worksheet_text
 
@@ -18,7 +19,8 @@ _OUT_OF_SCOPE = {
     "Illumina IDAT file": (".idat", "Make betas with SeSAMe or minfi first."),
     "Affymetrix CEL file": (".cel", "Normalise the arrays and export a matrix first."),
     "file of sequencing reads": (".bam .cram .sam .fastq .fq", "Count the reads first."),
-    "R data file": (".rds .rda .rdata", "Export it with write.csv."),
+    "mzTab or mzIdentML report": (".mztab .mzid", "Export its table of abundances as CSV or TSV."),
+    "file of variants": (".vcf .bcf", "Make a table with a number for each sample and feature."),
     "spreadsheet of an older or other kind": (".xls .xlsb .ods .numbers", "Save it as .xlsx or CSV."),
     "raw mass spectrum": (".mzml .mzxml .raw .cdf", "Pick peaks and export a table first."),
     "single-cell or sparse matrix": (".mtx .loom .h5", "Export a row for each sample as h5ad or CSV."),
@@ -34,13 +36,22 @@ class Wrapper(NamedTuple):
     opening: str
     begin: str
     end: str
+    is_closed: bool = True
 
 
 GEO = Wrapper("GEO series matrix", r"!Series_", r"!series_matrix_table_begin", r"!series_matrix_table_end")
 MWTAB = Wrapper(
     "mwTab file", r"#METABOLOMICS WORKBENCH", r"(MS|NMR)_\w+_DATA_START", r"(MS|NMR)_\w+_DATA_END"
 )
-ILLUMINA = Wrapper("Illumina file", r"\[Head|Illumina\b.{1,3}Inc", r"\[(Data|Assay)\]", r"\[[\w ]+\]")
+ILLUMINA = Wrapper(
+    "Illumina report",
+    r"\[Head|Illumina\b.{1,3}Inc(?!.*Studio)",
+    r"\[(Data|Assay|(Sample|Group) \w+ Profile)\]",
+    r"\[[\w ]+\]",
+    is_closed=False,
+)
+RCC = Wrapper("NanoString RCC file", "<Header>", "<Code_Summary>", "</Code_Summary>")
+ADAT = Wrapper("SomaScan ADAT file", r"\^HEADER|!Checksum", r"\^TABLE_BEGIN", r"\^TABLE_END", is_closed=False)
 
 
 @dataclass(frozen=True)
@@ -73,13 +84,19 @@ def source_of(path: Path, worksheet: str | None, *, of_numbers: bool = False) ->
     if suffix in WORKBOOK_SUFFIXES:
         name, content = worksheet_text(path, worksheet, of_numbers=of_numbers)
         return Source(path, f"{path} (worksheet {name})", content)
+    if suffix in R_SUFFIXES:
+        table = read_r_table(path, worksheet, of_numbers=of_numbers)
+        return Source(path, str(path), table.to_csv(sep="\t", index=False, float_format="%.15g"))
     return Source(path, str(path))
 
 
 def wrapper_of(source: Source) -> Wrapper | None:
     with source.lines() as lines:
         first = next((line for line in islice(lines, 20) if line.strip(" \t\n,;")), "")
-    return next((kind for kind in (GEO, MWTAB, ILLUMINA) if re.match(kind.opening, first.lstrip(' "'))), None)
+    return next(
+        (kind for kind in (GEO, MWTAB, ILLUMINA, RCC, ADAT) if re.match(kind.opening, first.lstrip(' "'))),
+        None,
+    )
 
 
 def marks(pattern: str, line: str) -> bool:

@@ -76,9 +76,9 @@ def damaged(where: object, error: Exception) -> InputError:
 class _Metered(io.RawIOBase):
     """Unpacks a file, and checks as it goes what it has given against what it has taken."""
 
-    def __init__(self, path: Path, file: IO[bytes]) -> None:
+    def __init__(self, path: Path, file: IO[bytes], suffix: str) -> None:
         self._path, self._file, self._given = path, file, 0
-        self._stream = _OPENERS[path.suffix.lower()](file)
+        self._stream = _OPENERS[suffix](file)
 
     def readable(self) -> bool:
         return True
@@ -91,15 +91,16 @@ class _Metered(io.RawIOBase):
 
 
 @contextmanager
-def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+def open_bytes(path: Path, *, suffix: str | None = None) -> Iterator[IO[bytes]]:
     """The file's bytes, unpacked as its suffix says (.gz, .bz2, .xz, .zst, or a .zip of one file)."""
+    suffix = suffix or path.suffix.lower()
     try:
         require(path)
         if not path.is_file():
             raise InputError(f"{path} is not a file. Name the table itself.")
         limits.check_unpacked_size(path, path.stat().st_size, path.stat().st_size)
         with path.open("rb") as file:
-            yield io.BufferedReader(_Metered(path, file)) if path.suffix.lower() in _OPENERS else file
+            yield io.BufferedReader(_Metered(path, file, suffix)) if suffix in _OPENERS else file
     except UnicodeDecodeError:
         raise InputError(
             f"{path} is not UTF-8 text. Save it again as UTF-8 (in Excel: 'CSV UTF-8', or as .xlsx)."

@@ -39,7 +39,13 @@ _ABOUT_FEATURE = re.compile(
     r"(.* )?id|idx|index|row|no|chr|chrom|chromosome|(chrom )?(start|end)|pos|position|mapinfo|strand"
     r"|(gene |effective )?length|entrez|genomic coordinate|(row |average )?(m ?z|rt|retention (time"
     r"|index))( .*)?|mz(min|max|med)|rt(min|max|med)|npeaks|ri|(exact |neutral |molecular )?(mass|weight)"
-    rf"|charge|ppm|pubchem|kegg|{_SUMMARY}|"
+    rf"|protein group|charge|ppm|pubchem|kegg|{_SUMMARY}|"
+)
+DETECTION_P = r"detection[ ._]?p(?:[ ._-]?val(?:ue)?s?)?(?:[ ._]*\d+)?"
+_CONTROL = re.compile(
+    r"(?i)(?<![a-z])([a-z]?qcs?|pool(ed)?|bla?n?k|std|standard|cal(ibrator)?|ref(erence)?|nist|srm|ltr|buffer"
+    r"|water|pbs|ipc|(neg|pos)(ative|itive)?[ _-]?(control|ctrl)"
+    r"|(sample|plate)[ _]control|control[ _]sample)(?![a-z])"
 )
 
 
@@ -61,6 +67,15 @@ def is_chemical_shift(label: str) -> bool:
 
 def is_sample_id(label: str) -> bool:
     return _SAMPLE_ID.fullmatch(label) is not None
+
+
+def is_control(label: str) -> bool:
+    """Whether a sample of this name would be the laboratory's own: a pool, a blank or a standard."""
+    return _CONTROL.search(label) is not None
+
+
+def is_detection_p(name: str) -> bool:
+    return re.search(f"(?i){DETECTION_P}$", name) is not None
 
 
 def heads_samples(name: str) -> bool:

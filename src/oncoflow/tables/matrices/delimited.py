@@ -9,6 +9,7 @@ from oncoflow.tables.files.head import TableHead
 from oncoflow.tables.files.rows import Rows, row_blocks, uneven_row
 from oncoflow.tables.files.source import MWTAB
 from oncoflow.tables.matrices.grid import CENSORED, Cells, Grid, interpret
+from oncoflow.tables.matrices.sample_names import extracted
 
 
 def read_grid(head: TableHead, verbatim: list[int], dtype: type) -> Grid:
@@ -16,9 +17,12 @@ def read_grid(head: TableHead, verbatim: list[int], dtype: type) -> Grid:
     source, width = head.source, len(head.header)
     is_verbatim = np.isin(np.arange(width), verbatim)
     values: np.ndarray = np.empty((0, width), dtype)
+    # The Workbench leaves off a row's empty last cells, and so may the annotations after an export's samples.
+    samples = extracted(head.header, head.export.quantities)
+    fewest = 0 if head.wrapper == MWTAB else np.flatnonzero(samples)[-1] + 1 if samples else width
     cells, lines, notes = [], [], []
     for block in row_blocks(head):
-        is_note = _notes(block, head)
+        is_note = _notes(block, head, fewest)
         notes += block.lines[is_note].tolist()
         lines += block.lines[~is_note].tolist()
         texts = block.cells.filter(np.repeat(~is_note, width)) if is_note.any() else block.cells
@@ -44,16 +48,18 @@ def read_grid(head: TableHead, verbatim: list[int], dtype: type) -> Grid:
         verbatim=verbatim,
         place=lambda row: source.place(lines[row]),
         style=head.style,
+        export=head.export,
+        above=head.above,
+        first_measured=head.first_measured,
     )
 
 
-def _notes(block: Rows, head: TableHead) -> np.ndarray:
+def _notes(block: Rows, head: TableHead, fewest_cells: int) -> np.ndarray:
     """Which rows are notes: lines of a few words, without numbers, between or below the rows."""
     width, is_note = len(head.header), np.zeros(len(block.lines), bool)
     for row in np.flatnonzero((block.counts < width) | block.is_lone):
         first, *others = block.cells.slice(row * width, min(block.counts[row], width)).to_pylist()
         is_note[row] = spelling.is_note(first) and not any(map(spelling.looks_numeric, others))
-        # The Workbench leaves off the empty cells at the end of a row.
-        if block.counts[row] < width and not is_note[row] and head.wrapper != MWTAB:
+        if block.counts[row] < fewest_cells and not is_note[row]:
             raise uneven_row(head.source.place(block.lines[row]), block.counts[row], width)
     return is_note

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from fnmatch import fnmatchcase
-from pathlib import Path, PurePath
+from pathlib import Path, PurePath, PurePosixPath
 
 import pandas as pd
 
@@ -13,6 +13,7 @@ from oncoflow.notices import notify
 from oncoflow.tables.files.spelling import composed
 from oncoflow.tables.files.streams import is_clutter, plain_name
 from oncoflow.tables.matrices.options import TableOptions
+from oncoflow.tables.matrices.sample_names import as_regex, extracted, joined
 from oncoflow.tables.sheets.sheet import gdc_columns, without_repeats
 from oncoflow.tables.sheets.text_table import read_text_table
 
@@ -23,7 +24,7 @@ _NOT_DATA = re.compile(
     r"|readme.*|source\.txt|metadata.*|.*\.(parcel|partial|log|md|json|summary|pdf))"
 )
 _FILE_SUFFIXES = re.compile(
-    r"(?i)([._-]?(Aligned|ReadsPerGene)\b.*|(\.(txt|tsv|csv|tab|xlsx|sf|gff3?|mirna|bam|sam|sorted|htseq"
+    r"(?i)([._-]?(Aligned|ReadsPerGene)\b.*|(\.(txt|tsv|csv|tab|xlsx|sf|rcc|raw|mzx?ml|wiff|dia|d|gff3?|mirna|bam|sam|sorted|htseq"
     r"|counts?|genes|results))*)$"
 )
 
@@ -54,7 +55,7 @@ def sample_files(
     _check_sizes(folder, files)
     if sheets := file_sheets(folder, options):
         return _by_sheet(files, without_repeats(pd.concat(sheets, ignore_index=True)), options.path)
-    return _by_name(files, frozenset(() if samples is None else samples), options.path)
+    return _by_name(files, frozenset(() if samples is None else samples), options)
 
 
 def file_sheets(folder: Path, options: TableOptions) -> list[pd.DataFrame]:
@@ -110,8 +111,13 @@ def _by_sheet(files: list[Path], sheet: pd.DataFrame, where: Path) -> dict[str, 
     return dict(sorted(chosen.items()))
 
 
-def _by_name(files: list[Path], known: frozenset[str], where: Path) -> dict[str, Path]:
-    own = [sample_name(file, known) for file in files]
+def _by_name(files: list[Path], known: frozenset[str], options: TableOptions) -> dict[str, Path]:
+    where, own = options.path, [sample_name(file, known) for file in files]
+    if options.sample_pattern:
+        names = (
+            extracted([plain_name(file).name for file in files], [as_regex(options.sample_pattern)]) or own
+        )
+        own = [name or stem for name, stem in zip(names, own, strict=True)]
     folders = [file.parent.name for file in files]
     distinct = [names for names in (own, folders) if len(set(names)) == len(files)]
     if not distinct:
@@ -126,7 +132,7 @@ def _by_name(files: list[Path], known: frozenset[str], where: Path) -> dict[str,
             f"{where.name} is a GDC download, whose files name no samples. Give its sample sheet as "
             "`file_sheet`."
         )
-    return dict(sorted(zip(names, files, strict=True)))
+    return dict(sorted(zip(joined(names, names, known, str(where)), files, strict=True)))
 
 
 def sample_name(file: PurePath, known: Collection[str]) -> str:
@@ -135,11 +141,26 @@ def sample_name(file: PurePath, known: Collection[str]) -> str:
     starts = [name[: mark.start()] for mark in re.finditer(r"[._ ]|Aligned|ReadsPerGene|$", name)]
     stem = _FILE_SUFFIXES.sub("", name, count=1) or name
     # S1_2.txt is no file of S1: what follows the id must be a word, not a further number.
-    fitting = [start for start in starts if start in known and not re.match(r"[._ ]\d", name[len(start) :])]
+    fitting = [
+        start
+        for start in starts
+        if start in known and not re.match(r"[._ ]\d{1,5}(?!\d)", name[len(start) :])
+    ]
     if fitting:
         return fitting[-1]
     barcode = re.search(r"TCGA-\w\w-\w{4}(-[0-9A-Z]+)*", name)
     return barcode[0] if barcode else stem
+
+
+def path_names(paths: list[str], known: Collection[str]) -> list[str]:
+    """Where columns are headed by paths, the file names the sample, or else its folder does."""
+    given = [path for path in paths if path]
+    files = [PurePosixPath(path.replace("\\", "/")) for path in given]
+    for names in ([sample_name(file, known) for file in files], [file.parent.name for file in files]):
+        if len(set(names)) == len(given) and set(given).isdisjoint(known):
+            by_path = dict(zip(given, names, strict=True))
+            return [by_path.get(path, "") for path in paths]
+    return paths
 
 
 def _check_sizes(folder: Path, files: list[Path]) -> None:

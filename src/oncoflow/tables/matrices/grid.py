@@ -1,7 +1,8 @@
 """A table as numbers, with its few other cells kept beside them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePath
 from typing import NamedTuple
@@ -14,6 +15,7 @@ import pyarrow.compute as pc
 from oncoflow.errors import InputError
 from oncoflow.tables.files.binary import as_text
 from oncoflow.tables.files.censoring import censored_pattern
+from oncoflow.tables.files.exports import PLAIN, Export
 from oncoflow.tables.files.rows import holds
 from oncoflow.tables.files.spelling import NO_MEASUREMENT, NumberStyle, composed
 
@@ -42,12 +44,8 @@ class Cells(NamedTuple):
 def interpret(texts: pa.Array, style: NumberStyle) -> tuple[np.ndarray, np.ndarray]:
     """The kind of each stripped cell, and its value, which is NaN for all but numbers."""
     kinds, values = np.full(len(texts), WORD, np.int8), np.full(len(texts), np.nan)
-    plain = holds(
-        pc.match_substring_regex(texts, f"^-?[0-9]+(?:[{style.decimal}][0-9]*)?(?:[eE][+-]?[0-9]+)?$")
-    )
-    digits = texts.filter(plain)
-    digits = digits if style.decimal == "." else pc.replace_substring(digits, ",", ".")
-    kinds[plain], values[plain] = NUMBER, digits.cast(pa.float64()).to_numpy()
+    plain, numbers = _plain_numbers(texts, style)
+    kinds[plain], values[plain] = NUMBER, numbers
     unsure = np.flatnonzero(~plain)
     lowered = pc.utf8_lower(texts.take(unsure))
     kinds[unsure[holds(pc.is_in(lowered, _GAPS))]] = GAP
@@ -60,12 +58,30 @@ def interpret(texts: pa.Array, style: NumberStyle) -> tuple[np.ndarray, np.ndarr
     return kinds, values
 
 
+def _plain_numbers(texts: pa.Array, style: NumberStyle) -> tuple[np.ndarray, np.ndarray]:
+    """Which cells are numbers without grouping or a sign of plus, and their values."""
+    if style.decimal == ".":
+        # Nearly always these are the cells with a digit at either end, which is far quicker to see.
+        offsets = np.frombuffer(texts.buffers()[1], np.int32)[texts.offset : texts.offset + len(texts) + 1]
+        text = np.frombuffer(texts.buffers()[2] or b" ", np.uint8)
+        first, last = text.take(offsets[:-1], mode="clip"), text.take(offsets[1:] - 1, mode="clip")
+        plain = (
+            ((first - ord("0") < 10) | (first == ord("-"))) & (last - ord("0") < 10) & (np.diff(offsets) > 0)
+        )
+        with suppress(pa.ArrowInvalid):
+            return plain, texts.filter(plain).cast(pa.float64()).to_numpy()
+    plain = holds(
+        pc.match_substring_regex(texts, f"^-?[0-9]+(?:[{style.decimal}][0-9]*)?(?:[eE][+-]?[0-9]+)?$")
+    )
+    return plain, pc.replace_substring(texts.filter(plain), ",", ".").cast(pa.float64()).to_numpy()
+
+
 @dataclass(frozen=True)
 class Grid:
     """The rows under a header. `values` holds their numbers, with NaN for every other cell.
 
     `cells` keeps every word, and every cell of the `verbatim` columns, which may hold ids such as 007.
-    `place` names a row in a message.
+    `place` names a row in a message. The last three fields are as in `TableHead`.
     """
 
     where: str
@@ -75,6 +91,9 @@ class Grid:
     verbatim: list[int]
     place: Callable[[int], str]
     style: NumberStyle
+    export: Export = PLAIN
+    above: str = ""
+    first_measured: int = 0
 
     @property
     def name(self) -> str:
@@ -87,6 +106,13 @@ class Grid:
     @cached_property
     def words(self) -> Cells:
         return self.cells.only(self.cells.kinds == WORD)
+
+    def with_gaps(self, words: Sequence[str]) -> "Grid":
+        """The grid in which these words, in any case, are missing values."""
+        if not words:
+            return self
+        is_gap = holds(pc.is_in(pc.utf8_lower(self.cells.texts), pa.array(words)))
+        return replace(self, cells=self.cells._replace(kinds=np.where(is_gap, GAP, self.cells.kinds)))
 
     def column(self, position: int) -> list[str]:
         """The text of a verbatim column, '' where blank."""

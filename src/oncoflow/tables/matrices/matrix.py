@@ -8,6 +8,7 @@ import pandas as pd
 
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
+from oncoflow.tables.files.exports import Repeats
 
 _MONTH = "(?:Jan|Feb|Mar|Mrz|Mär|Apr|May|Jun|Jul|Aug|Sep|Sept|Oct|Okt|Nov|Dec|Dez)"
 _DATE = (
@@ -28,6 +29,7 @@ class Matrix:
     names: dict[str, str]
     where: str
     infinities: str = ""
+    repeats: Repeats | None = None
 
     def locate(self, faulty: np.ndarray) -> str:
         """The first of the cells that a mask marks, in words."""
@@ -55,12 +57,13 @@ def checked(matrix: Matrix) -> Matrix:
             "MARCH1 and SEPT2, and it cannot be undone. Export the table again from its source, or list them "
             "under `ignore`."
         )
-    matrix = replace(matrix, values=without_copies(values, where))
+    matrix = merged(replace(matrix, values=without_copies(values, where)) if not matrix.repeats else matrix)
     features = matrix.values.columns
     if features.has_duplicates:
         raise InputError(
             f"{where}: the features {some(features[features.duplicated()].unique(), 30)} occur more than "
-            "once, with different values. Use unique ids, merge them yourself, or list them under `ignore`."
+            "once, with different values. Name a column of unique ids as `feature_id`, set `repeats` to max, "
+            "mean, sum, first or number, or list them under `ignore`."
         )
     if matrix.infinities:
         raise InputError(
@@ -85,7 +88,26 @@ def without_copies(values: pd.DataFrame, where: str) -> pd.DataFrame:
     return values.loc[:, ~is_copy]
 
 
-def numbered(values: pd.DataFrame, where: str) -> pd.DataFrame:
+def merged(matrix: Matrix) -> Matrix:
+    """One feature for each label, by the rule for repeats. No rule looks beyond the sample at hand."""
+    values, rule = matrix.values, matrix.repeats
+    if not rule or not values.columns.has_duplicates:
+        return matrix
+    if rule == "number":
+        return replace(matrix, values=_numbered(without_copies(values, matrix.where), matrix.where))
+    groups = values.loc[:, values.columns.duplicated(keep=False)].T.groupby(level=0)
+    # Beside a measured value, one below detection adds nothing.
+    measured = groups.obj.replace(-np.inf, np.nan).groupby(level=0)
+    ones = groups.nth(0) if rule == "first" else measured.agg(rule).where(measured.count() > 0, groups.max())
+    kept = values.loc[:, ~values.columns.duplicated()].copy()
+    kept[ones.index] = ones.T
+    notify(
+        f"{Path(matrix.where).name}: of the repeats of {some(ones.index)}, each sample's {rule} was taken."
+    )
+    return replace(matrix, values=kept)
+
+
+def _numbered(values: pd.DataFrame, where: str) -> pd.DataFrame:
     labels = values.columns.to_series()
     ranks = labels.groupby(level=0).cumcount()
     if ranks.any():

@@ -9,9 +9,11 @@ import numpy as np
 from oncoflow.errors import InputError
 from oncoflow.notices import notify
 from oncoflow.tables.files import vocabulary
+from oncoflow.tables.files.exports import Axis
 from oncoflow.tables.files.spelling import is_units, is_word
+from oncoflow.tables.matrices.feature_ids import is_distinct, ranked, spread
 from oncoflow.tables.matrices.grid import Grid
-from oncoflow.tables.matrices.options import Axis
+from oncoflow.tables.matrices.sample_names import decorations
 from oncoflow.tables.sheets.sample_ids import loosely
 
 _MOST_CANDIDATES = 40
@@ -39,19 +41,27 @@ def id_candidates(
 
 
 def orient(
-    grid: Grid, known: Collection[str], *, stated: Axis | None, usually: Axis, ignore: Collection[str]
+    grid: Grid,
+    known: Collection[str],
+    *,
+    stated: Axis | None,
+    usually: Axis,
+    ignore: Collection[str],
+    default: int | None,
 ) -> tuple[Axis, int]:
-    """The axis of the samples, and the column that holds the ids of the rows."""
+    """The axis of the samples and, if they are in rows, their column: the sheet's, or `default`."""
+    if stated == "columns":
+        return stated, 0
     columns = {at: labels for at in grid.verbatim if any(labels := grid.column(at))}
-    if 0 not in columns and not any(map(_is_distinct, columns.values())):
+    if 0 not in columns and not any(map(is_distinct, columns.values())):
         raise InputError(f"{grid.where} has no ids for its rows. Put them in the first column.")
     matches = partial(_matches, exact=set(known), loose=set(map(loosely, known)))
-    across = (0, 0) if stated == "rows" else matches(grid.header[1:])
+    across = (0, 0) if stated == "rows" else matches(grid.header[grid.header[0] not in known :])
     # Counts can equal numeric ids by chance, but then they repeat.
     down = {
-        at: (*matches(labels), grid.header[at] not in ignore, *_rank(grid.header[at], labels, "rows"))
+        at: (*matches(labels), grid.header[at] not in ignore, at == default, *_rank(grid.header[at], labels))
         for at, labels in columns.items()
-        if known and stated != "columns" and (at == 0 or _is_distinct(labels))
+        if known and (at in (0, default) or is_distinct(labels))
     }
     best = max(down, key=down.__getitem__, default=0)
     found = down[best][0] if down else 0
@@ -60,25 +70,23 @@ def orient(
         axis, reason = _by_labels(grid, columns) or (usually, "that is usual for this assay")
         notify(f"{grid.name}: samples were taken to be in {axis}, as {reason}; `samples_in` overrides that.")
     if axis == "columns" or not found:
-        return axis, max(columns, key=lambda at: _rank(grid.header[at], columns[at], axis))
+        return axis, max(columns, key=lambda at: (at == default, *_rank(grid.header[at], columns[at])))
     if rivals := [grid.header[at] for at in down if down[at] == down[best] and columns[at] != columns[best]]:
         raise InputError(
             f"{grid.where}: the columns {grid.header[best]!r} and {rivals[0]!r} both hold the sheet's sample "
-            "ids, in different rows. List the one that is not the id under `ignore`."
+            "ids, in different rows. Name the right one as `sample_id`."
         )
     return axis, best
 
 
 def _matches(labels: Sequence[str], *, exact: set[str], loose: set[str]) -> tuple[int, int]:
     """How many labels are known ids, allowing for the usual damage, and how many are so exactly."""
-    spread = set(labels[:: 1 + len(labels) // _MOST_LABELS]) if loose else ()
+    few = set(labels[:: 1 + len(labels) // _MOST_LABELS]) if loose else ()
     equal = len(exact.intersection(labels))
-    return max(equal, sum(loosely(label) in loose for label in spread if label)), equal
-
-
-def _is_distinct(labels: Sequence[str]) -> bool:
-    some = _some(labels)
-    return 2 * len(set(some)) > len(some)
+    found = max(equal, sum(loosely(label) in loose for label in few if label))
+    return found or max(
+        (len(ids) for _, ids in decorations(spread(labels), exact) if len(ids) > 1), default=0
+    ), equal
 
 
 def _by_matches(grid: Grid, across: int, down: int) -> Axis | None:
@@ -96,19 +104,18 @@ def _by_matches(grid: Grid, across: int, down: int) -> Axis | None:
     )
 
 
-def _rank(name: str, labels: Sequence[str], samples_in: Axis) -> tuple[bool, ...]:
-    """How well a column would name the rows; of equals, the first is taken."""
+def _rank(name: str, labels: Sequence[str]) -> tuple[bool, ...]:
+    """How well a column would name the samples; of equals, the first is taken."""
     top = list(labels[:20])
     counts_rows = top in ([str(at + start) for at in range(len(top))] for start in (0, 1))
-    plausible = not (counts_rows and vocabulary.words_of(name) in _ROW_NUMBER_NAMES), _is_distinct(labels)
-    if samples_in == "columns":
-        return *plausible, _share(vocabulary.is_feature_id, _some(labels)) > 0.5
-    names_samples = vocabulary.heads_samples(name) and len(set(labels)) == len(labels)
+    plausible = not (counts_rows and vocabulary.words_of(name) in _ROW_NUMBER_NAMES), is_distinct(labels)
+    own = (
+        [label for label in labels if not vocabulary.is_control(label)]
+        if vocabulary.heads_samples(name)
+        else []
+    )
+    names_samples = 0 < len(set(own)) == len(own)
     return *plausible, names_samples, names_samples and "sample" in name.lower()
-
-
-def _some(labels: Sequence[str]) -> list[str]:
-    return [label for label in labels[:: 1 + len(labels) // 200] if label]
 
 
 def _share(test: Callable[[str], bool], labels: Sequence[str]) -> float:
@@ -117,9 +124,12 @@ def _share(test: Callable[[str], bool], labels: Sequence[str]) -> float:
 
 def _by_labels(grid: Grid, columns: dict[int, list[str]]) -> tuple[Axis, str] | None:
     """What the file itself says, from the firmest sign to the weakest, and the reason in words."""
-    first = max(columns, key=lambda at: _rank(grid.header[at], columns[at], "columns"))
-    across = _some([name for at, name in enumerate(grid.header) if at not in columns])
-    down = _some(columns[first])
+    places = [at for _, at, _ in ranked(grid, ())]
+    if None in places:
+        return "columns", "the rows have masses and retention times"
+    first = places[0] or 0
+    across = spread([name for at, name in enumerate(grid.header) if at not in columns])
+    down = spread(columns[first])
     signs: list[tuple[Callable[[str], bool], Axis, Axis, str]] = [
         (vocabulary.is_feature_id, "rows", "columns", "the other labels are probes or accessions"),
         (vocabulary.is_chemical_shift, "rows", "columns", "the other labels are chemical shifts"),

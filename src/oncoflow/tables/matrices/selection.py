@@ -15,15 +15,18 @@ from oncoflow.tables.files import vocabulary
 from oncoflow.tables.files.censoring import censored_value
 from oncoflow.tables.files.rows import holds
 from oncoflow.tables.files.spelling import MISSING, looks_numeric
-from oncoflow.tables.matrices.formats import Labelling
 from oncoflow.tables.matrices.grid import CENSORED, Grid
+from oncoflow.tables.matrices.labelling import Labelling
 from oncoflow.tables.matrices.matrix import Matrix
+from oncoflow.tables.matrices.options import StudyIds, TableOptions
+from oncoflow.tables.matrices.sample_names import members
 
 _MOST_CLASSES = 20
 
 
-def select(grid: Grid, labelling: Labelling, *, ignore: Collection[str], known: Collection[str]) -> Matrix:
+def select(labelling: Labelling, options: TableOptions, known: Collection[str]) -> Matrix:
     """Samples by features. Whatever else the grid holds is left out with a notice, or refused."""
+    grid, ignore = labelling.grid, options.ignore
     row_labels, column_labels = (
         np.array(labelling.row_labels, object),
         np.array(labelling.column_labels, object),
@@ -33,8 +36,10 @@ def select(grid: Grid, labelling: Labelling, *, ignore: Collection[str], known: 
     rows, columns = labelled_rows & (row_labels != "") & (row_labels != "NA"), labelled_columns.copy()
     # A known sample is never taken for a note: words in it are faults, and are reported.
     if labelling.samples_in == "rows":
-        rows &= [label in known or not vocabulary.is_summary(label) for label in row_labels]
-        columns &= ~_metadata(column_labels, ignore, lambda named: grid.numbers(rows, named))
+        rows &= [
+            label in known or not (vocabulary.is_summary(label) or label in ignore) for label in row_labels
+        ]
+        columns &= _wanted(column_labels, options, lambda named: grid.numbers(rows, named))
         columns &= ~_mostly_words(grid, rows, columns, along="columns")
         rows &= ~_mostly_words(grid, rows, columns, along="rows") | pd.Index(row_labels).isin(known)
         columns &= ~_recoded_labels(grid, rows, columns)
@@ -43,12 +48,11 @@ def select(grid: Grid, labelling: Labelling, *, ignore: Collection[str], known: 
         columns &= is_known | [
             not (vocabulary.describes_features(name) or name in ignore) for name in column_labels
         ]
-        rows &= ~_metadata(row_labels, ignore, lambda named: grid.numbers(named, columns).T)
+        rows &= _wanted(row_labels, options, lambda named: grid.numbers(named, columns).T)
         columns &= ~_mostly_words(grid, rows, columns, along="columns") | is_known
         rows &= ~_mostly_words(grid, rows, columns, along="rows")
     if not rows.any() or not columns.any():
         raise _no_measurements(grid)
-    _refuse_words(grid, rows, columns, labelling)
     left_out = {
         "rows": row_labels[labelled_rows & ~rows],
         "columns": column_labels[labelled_columns & ~columns],
@@ -57,6 +61,9 @@ def select(grid: Grid, labelling: Labelling, *, ignore: Collection[str], known: 
         if len(labels):
             listed = some((label or "(no id)" for label in labels), limit=12)
             notify(f"{grid.name}: left out these {axis}, as they are not measurements: {listed}.")
+    samples = rows if labelling.samples_in == "rows" else columns
+    samples &= ~_strangers(labelling, rows, columns, known)
+    _refuse_words(grid, rows, columns, labelling)
     numbers = grid.numbers(rows, columns)
     if labelling.missing_code is not None and (coded := numbers == labelling.missing_code).any():
         numbers[coded] = np.nan
@@ -66,9 +73,60 @@ def select(grid: Grid, labelling: Labelling, *, ignore: Collection[str], known: 
     values = pd.DataFrame(numbers, index=row_labels[rows], columns=column_labels[columns], copy=False)
     if labelling.samples_in == "columns":
         values, infinite = values.T, infinite.T
-    matrix = Matrix(values, labelling.names, grid.where)
+    matrix = Matrix(values, labelling.names, grid.where, repeats=options.repeats or labelling.repeats)
     written = f"{infinite.sum()} infinite values, such as {matrix.locate(infinite)}" if infinite.any() else ""
     return replace(matrix, values=_checked_samples(values, grid), infinities=written)
+
+
+def _strangers(
+    labelling: Labelling, rows: np.ndarray, columns: np.ndarray, known: Collection[str]
+) -> np.ndarray:
+    """The would-be samples to skip: for a study, all that are not its own; otherwise, faulty outsiders.
+
+    Without a sheet, an outsider is named as a control is, or has no digit where most names do.
+    """
+    grid, in_rows = labelling.grid, labelling.samples_in == "rows"
+    samples, labels = (rows, labelling.row_labels) if in_rows else (columns, labelling.column_labels)
+    names = pd.Index(labels).where(samples, "")
+    outside = samples & ~members(names, known)
+    if outside.sum() == samples.sum():
+        has_digit = np.asarray(names.str.contains(r"\d"))
+        outside &= names.map(vocabulary.is_control).to_numpy(bool) | (
+            ~has_digit & (2 * has_digit.sum() > samples.sum())
+        )
+    elif isinstance(known, StudyIds):
+        known.strangers += names[outside].unique().tolist()
+        return outside
+    words = grid.words.only(rows[grid.words.rows] & columns[grid.words.columns])
+    faulty = names.duplicated(keep=False)
+    faulty[words.rows if in_rows else words.columns] = True
+    numbers = grid.numbers(outside, columns) if in_rows else grid.numbers(rows, outside).T
+    faulty[outside] |= np.isinf(numbers).any(axis=1)
+    skipped = outside & faulty
+    if skipped.sum() == samples.sum():
+        return np.zeros_like(skipped)
+    if skipped.any():
+        notify(
+            f"{grid.name}: left out {some(names[skipped].unique(), 12)}, which are not named like samples, "
+            "and repeat or hold other things than numbers."
+        )
+    return skipped
+
+
+def _wanted(
+    labels: np.ndarray, options: TableOptions, numbers_of: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """The features that `keep` lists, by name or pattern; without it, all but facts about samples."""
+    if not options.keep:
+        return ~_metadata(labels, options.ignore, numbers_of)
+    names = pd.Series(labels)
+    kept = names.isin(options.keep).to_numpy()
+    for entry in set(options.keep).difference(labels):
+        if (fitting := names.str.fullmatch(re.escape(entry).replace(r"\*", ".*"))).any():
+            kept |= fitting.to_numpy()
+        else:
+            notify(f"{options.path.name}: `keep` lists {entry!r}, which fits no feature.")
+    return kept & ~names.isin(options.ignore).to_numpy()
 
 
 def _place_censored(grid: Grid, rows: np.ndarray, columns: np.ndarray, numbers: np.ndarray) -> None:
@@ -144,13 +202,13 @@ def _refuse_words(grid: Grid, rows: np.ndarray, columns: np.ndarray, labelling: 
     if not len(words.rows):
         return
     row, column, text = words.rows[0], words.columns[0], words.texts[0].as_py()
-    feature = labelling.column_labels[column] if labelling.samples_in == "rows" else labelling.row_labels[row]
+    either = f"{labelling.column_labels[column]!r} or {labelling.row_labels[row]!r}"
     if looks_numeric(text):
         advice = "Use one decimal mark throughout, and no thousands separators."
     elif re.match(r"[<>]", text):
         advice = "Write a value beyond a detection limit as <LOD or >ULOQ, or with the bare limit, as <0.05."
     else:
-        advice = f"Correct it, write NA if it is missing, or list {feature!r} under `ignore`."
+        advice = f"Correct it, write NA if it is missing, or list {either} under `ignore`."
     others = f" (nor are {len(words.rows) - 1} more cells)" if len(words.rows) > 1 else ""
     raise InputError(
         f"{grid.place(row)}, column {grid.header[column]!r}: {text[:60]!r} is not a number{others}. {advice}"
@@ -195,7 +253,7 @@ def _checked_samples(values: pd.DataFrame, grid: Grid) -> pd.DataFrame:
     if values.index.has_duplicates:
         raise InputError(
             f"{grid.where}: the sample id {some(values.index[values.index.duplicated()].unique())} occurs "
-            "more than once. Give replicates their own ids, with one `patient` in the sheet, or remove the "
-            "copies."
+            "more than once. Give replicates their own ids, with one `patient` in the sheet, or list the "
+            "id under `ignore`. If the table is long, with a row for each value, name that column as `value`."
         )
     return values

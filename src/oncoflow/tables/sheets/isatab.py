@@ -43,7 +43,9 @@ def sample_names(assignments: Path, ids: Collection[str], known: Collection[str]
         assays = read_text_table(path)
         for column in assays.filter(like="Assay Name") if "Sample Name" in assays else ():
             pairs = assays[assays[column].isin(ids)].drop_duplicates([column, "Sample Name"])
-            if len(pairs) and pairs["Sample Name"].is_unique and pairs[column].is_unique:
+            if len(pairs) and pairs[column].is_unique:
                 notify(f"{assignments.name}: assay names were replaced by the sample names in {path.name}.")
+                # A sample that was run twice, as a QC is, keeps the names of its assays.
+                pairs = pairs.drop_duplicates("Sample Name", keep=False)
                 return dict(zip(pairs[column], pairs["Sample Name"], strict=True))
     return {}

@@ -108,7 +108,10 @@ _CAUSES: list[tuple[Callable[[str], str], str]] = [
         "check.names = FALSE and save it again.",
     ),
     (letters_and_digits, "They differ in spaces or punctuation: spell them alike."),
-    (_without_file_parts, "One side has a folder or a file suffix: remove it."),
+    (
+        _without_file_parts,
+        "One side has a folder or a file suffix: remove it, or set the layer's `sample_pattern`.",
+    ),
     (
         lambda sample: tcga_patient(sample) or sample,
         "They are the same TCGA patients, but other samples or vials: cut the sheet's barcodes to 15 "
@@ -127,8 +130,12 @@ def id_mismatch_hint(ids: Collection[str], known: Collection[str]) -> str:
                 return f"The data have {stray!r} where the sheet has {by_simple[simplify(stray)]!r}. {cause}"
     if any(re.fullmatch(r"\d([.,]\d+)?E\+\d+", sample) for sample in [*strays, *wanted]):
         cause = "A spreadsheet has rounded long ids to scientific notation: save the id column as text."
-    elif any(_nested(stray, sample) or stray.endswith(sample) for stray in strays[:50] for sample in wanted):
-        cause = "One side seems to add a prefix or suffix: remove it."
+    elif any(
+        _nested(stray, sample) or sample in stray or sample.endswith(stray)
+        for stray in strays[:50]
+        for sample in wanted
+    ):
+        cause = "One side seems to add a prefix or suffix: remove it, or set the layer's `sample_pattern`."
     else:
         cause = "Check that samples.id names the column with the ids that the data use."
     return f"The data have {some(strays or ids)}; the sheet has {some(wanted or known)}. {cause}"
