@@ -1,6 +1,8 @@
-"""`adapt`, `validate` and `--site` in a workspace."""
+"""`adapt`, `validate`, `export` and `--site` in a workspace."""
 
+import json
 import re
+import zipfile
 
 import httpx
 import mlflow
@@ -13,6 +15,7 @@ from oncoflow.cli import app
 from oncoflow.pipeline.workspace import Workspace
 from oncoflow.service.promotion import promote
 from tests.cohorts import edit, write_study
+from tests.workspaces import Site
 
 _ADAPT = "adapt one --site oslo --layer a=oslo/a.csv"
 _PREDICT = "predict one --layer a=oslo/a.csv --output scores.csv"
@@ -44,7 +47,8 @@ def test_a_site_gets_its_own_version(oslo):
     assert metrics.loc[0, "samples"] == 50
     assert metrics.loc[0, "balanced_accuracy"] > 0.7
     assert "calibration intercept" in (oslo.root / "judged/report.html").read_text()
-    assert not list(oslo.root.glob("judged/*.kept-*"))
+    with pytest.raises(InputError, match="would overwrite"):
+        call(_VALIDATE.replace("judged", "results/one"))
     assert len(oslo.query("SELECT 1 FROM tags WHERE key = 'model_version' AND value = '3'")) == 1
 
     assert "older" not in call(f"{_PREDICT} --site oslo --version 1")
@@ -83,3 +87,23 @@ def test_a_site_keeps_its_feature_names_and_is_served(oslo):
 def test_the_training_files_cannot_validate(site):
     with pytest.raises(InputError, match="learned from all"):
         call("validate one --samples data/samples.csv --layer a=data/a.csv --output judged --version 2")
+
+
+def test_an_exported_model_scores_alike_without_the_stack(oslo, tmp_path):
+    call(_ADAPT)
+    call(f"{_PREDICT} --site oslo")
+    for _ in range(2):
+        call("export one --site oslo --output oslo.model")
+    with pytest.raises(InputError, match="overwrite"):
+        call("export one --output params.yaml")
+    with zipfile.ZipFile("oslo.model") as archive:
+        card = json.loads(archive.read("card.json"))
+    assert (card["site"], card["version"], card["in_the_study"]["auc"] > 0.5) == ("oslo", 3, True)
+
+    (away := tmp_path / "away").mkdir()
+    files = [f"--model={oslo.root}/oslo.model", f"--layer=a={oslo.root}/oslo/a.csv", "--output=scores.csv"]
+    imports = Site(away).call("-X", "importtime", "-m", "oncoflow", "predict", *files, program="python")
+    assert "sklearn" in imports
+    assert not re.search(r"\| +(prefect|dvc|mlflow|torch)$", imports, re.MULTILINE)
+    assert [file.name for file in away.iterdir()] == ["scores.csv"]
+    assert (away / "scores.csv").read_text() == (oslo.root / "scores.csv").read_text()

@@ -11,6 +11,7 @@ from oncoflow.errors import InputError
 
 if TYPE_CHECKING:
     from oncoflow.pipeline.workspace import Workspace
+    from oncoflow.service.predicting import Predictor
 
 StudyName = Annotated[str, typer.Argument(metavar="STUDY", show_default=False)]
 StudyNames = Annotated[
@@ -43,3 +44,12 @@ def here() -> Workspace:
     workspace.enter()
     log_in(workspace)
     return workspace
+
+
+def registered(study: str, version: int | None, site: str | None = None) -> Predictor:
+    """The champion, or the version that the options ask for, from the workspace here."""
+    workspace = here()
+    from oncoflow.service.predicting import Predictor
+
+    registry = workspace.registry(study)
+    return Predictor.load(workspace, registry, registry.which(version, site))

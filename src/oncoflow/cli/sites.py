@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from oncoflow.cli.arguments import FileSheet, Layers, Site, StudyName, Version, here, layer_paths
+from oncoflow.cli.arguments import FileSheet, Layers, Site, StudyName, Version, layer_paths, registered
 from oncoflow.errors import InputError
 
 app = typer.Typer()
@@ -32,12 +32,9 @@ def validate(
     file_sheet: FileSheet = None,
 ) -> None:
     """Judge the champion on a labelled cohort that it has not seen."""
-    paths, workspace = layer_paths(layer), here()
-    from oncoflow.service.predicting import Predictor
+    paths, predictor = layer_paths(layer), registered(study, version, site)
     from oncoflow.service.sites import SiteFiles, validate_version
 
-    registry = workspace.registry(study)
-    predictor = Predictor.load(workspace, registry, registry.which(version, site))
     files = SiteFiles(paths, samples, names, file_sheet)
     typer.echo("\n".join(validate_version(predictor, files, output, unrelated_ids=unrelated_ids)))
     typer.echo(f"Validated version {predictor.version}. Wrote {output / 'report.html'}.")
@@ -69,11 +66,9 @@ def adapt(
         checked_name(site)
     except ValueError as error:
         raise InputError(f"--site {error}") from None
-    paths, shares, workspace = layer_paths(layer), _shares(prevalence or []), here()
-    from oncoflow.service.predicting import Predictor
+    paths, shares, predictor = layer_paths(layer), _shares(prevalence or []), registered(study, version)
     from oncoflow.service.sites import SiteFiles, adapt_version
 
-    predictor = Predictor.load(workspace, workspace.registry(study), version or "champion")
     typer.echo(
         "\n".join(adapt_version(predictor, site, SiteFiles(paths, samples, names, file_sheet), shares))
     )

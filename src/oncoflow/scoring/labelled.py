@@ -25,7 +25,8 @@ def read_labelled(
     settings = _for_sheet(study, path)
     sheet = read_samples(settings)
     listed = [*sheet.samples.index, *sheet.left_out]
-    unwanted = [id_ for id_, why in sheet.left_out.items() if why.startswith(tuple(settings.where))]
+    filters = tuple(f"{name} is " for name in settings.where)
+    unwanted = [id_ for id_, why in sheet.left_out.items() if why.startswith(filters)]
     layers = {
         name: values.rename(index=match_samples(values.index, listed)) for name, values in layers.items()
     }

@@ -1,6 +1,5 @@
 """Scoring new samples from files with a registered model."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,21 +7,18 @@ from typing import Self
 
 from mlflow.entities.model_registry import ModelVersion
 
-from oncoflow.errors import InputError
 from oncoflow.files import file_hash, replacing
 from oncoflow.notices import collect_notices
 from oncoflow.pipeline.hashing import Hasher, content_hash
 from oncoflow.pipeline.workspace import Workspace
 from oncoflow.scoring.batches import score_batch
+from oncoflow.scoring.exported import export
 from oncoflow.scoring.new_samples import read_new_samples
 from oncoflow.scoring.pipeline import FittedPipeline
+from oncoflow.scoring.score_files import require_replaceable
 from oncoflow.service.scoring_log import LoggedBatch, log_batch
 from oncoflow.tables.files.streams import require
 from oncoflow.tracking.registry import CHAMPION, Registry
-
-# A class name may hold anything, in quotes. A column that the user has added makes the file theirs.
-_SCORES_HEADER = re.compile(rb'sample,(?:[^"\n]|"[^"]*")*?,status,[^\n]*,model_version,training_run\r?\n')
-_HEADER_BYTES = 100_000
 
 
 @dataclass(frozen=True)
@@ -64,7 +60,7 @@ class Predictor:
         """Write the scores to `output`, and log them."""
         for path in paths.values():
             require(path)
-        _require_replaceable(output)
+        require_replaceable(output)
         with collect_notices() as notices:
             layers = read_new_samples(
                 self.pipeline, paths, study_layers=self.study_layers, file_sheet=file_sheet
@@ -82,6 +78,25 @@ class Predictor:
             log_batch(self.workspace, self.registry, batch)
         return batch
 
+    def export(self, path: Path) -> None:
+        """Write the model as one file, whose card says where it came from and how it did."""
+        version = self.registry.version(self.version)
+        candidate, study = self.registry.origin(version)
+        corrected = {key: value for key, value in study.data.metrics.items() if key.startswith("corrected_")}
+        origin = {
+            "study": self.registry.study,
+            "version": self.version,
+            "training_run": self.training_run,
+            **{key: version.tags[key] for key in ("site", "adapted_from") if key in version.tags},
+            **{key: candidate.data.tags[key] for key in ("model", "feature_set", "audit_warnings")},
+            "in_the_study": {
+                key: value
+                for key, value in sorted((candidate.data.metrics | corrected).items())
+                if not key.startswith("tuning_loss")
+            },
+        }
+        export(self.pipeline, path, origin)
+
 
 def outdated(registry: Registry, version: ModelVersion) -> Iterator[str]:
     """Says so if this is a site's version, and was not made from the champion."""
@@ -92,18 +107,3 @@ def outdated(registry: Registry, version: ModelVersion) -> Iterator[str]:
             f"Site {site!r} uses an adaptation of version {source}, which is {age} the champion, version "
             f"{champion}. Run `oncoflow adapt {registry.study} --site {site}` to adapt the champion."
         )
-
-
-def _require_replaceable(output: Path) -> None:
-    """Only earlier scores may be written over, or an empty file such as `mktemp` makes."""
-    if not output.exists() and not output.is_symlink():
-        return
-    if output.is_file():
-        with output.open("rb") as file:
-            start = file.read(_HEADER_BYTES)
-        if not start or _SCORES_HEADER.match(start):
-            return
-    raise InputError(
-        f"The output would overwrite {output}, which is not a file of scores as oncoflow writes them. "
-        "Choose another name."
-    )

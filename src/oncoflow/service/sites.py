@@ -1,5 +1,6 @@
 """Another laboratory's files and a registered model: validating it there, and adapting it."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,13 +10,12 @@ import pandas as pd
 from oncoflow.cohort import Cohort, Design, Layer
 from oncoflow.config.samples import Samples
 from oncoflow.errors import InputError, counted, some
-from oncoflow.files import file_hash
+from oncoflow.files import file_hash, replacing
 from oncoflow.ingest.stored import load_cohort
 from oncoflow.notices import collect_notices, notify
 from oncoflow.outcome import Prevalence
 from oncoflow.pipeline.digests import sample_digests
 from oncoflow.pipeline.hashing import content_hash
-from oncoflow.pipeline.publishing import publish
 from oncoflow.scoring.labelled import read_labelled
 from oncoflow.scoring.new_samples import read_new_samples
 from oncoflow.scoring.pipeline import FittedPipeline
@@ -29,6 +29,12 @@ from oncoflow.tables.files.writing import write_csv
 from oncoflow.tables.sheets.sheet import read_sheet
 from oncoflow.tracking.registry import recipe_of
 from oncoflow.tracking.runs import digests_of, open_run, predictions_of
+
+_HEADER_ENDINGS = {
+    "metrics.csv": b",not_called",
+    "predictions.csv": b",model_version",
+    "report.html": b"html>",
+}
 
 
 @dataclass(frozen=True)
@@ -85,8 +91,7 @@ def validate_version(
     from oncoflow.report.validation import validation_page, validation_verdict
 
     registry = predictor.registry
-    if output.resolve() == (predictor.workspace.root / "results" / registry.study).resolve():
-        raise InputError(f"{output} holds the study's own results. Choose another folder.")
+    _require_free(output)
     candidate, study = registry.origin(registry.version(predictor.version))
     with collect_notices() as notices:
         for notice in predictor.notices:
@@ -119,16 +124,13 @@ def validate_version(
         "notices": printable(" ".join(notices))[:5000],
     }
     with TemporaryDirectory() as scratch:
-        Path(scratch, "figures").mkdir()
-        for file, text in {
-            "report.html": page,
-            **{f"figures/{key}.svg": svg for key, svg in figures.items()},
-        }.items():
-            Path(scratch, file).write_bytes(text.encode())
-        write_csv(
-            validation.predictions.assign(model_version=predictor.version), Path(scratch, "predictions.csv")
-        )
-        write_csv(pd.DataFrame([identity | validation.metrics]), Path(scratch, "metrics.csv"))
+        folder = Path(scratch)
+        (folder / "report.html").write_bytes(page.encode())
+        (folder / "figures").mkdir()
+        for stem, svg in figures.items():
+            (folder / "figures" / f"{stem}.svg").write_bytes(svg.encode())
+        write_csv(validation.predictions.assign(model_version=predictor.version), folder / "predictions.csv")
+        write_csv(pd.DataFrame([identity | validation.metrics]), folder / "metrics.csv")
         experiment = registry.store.experiment(f"{registry.study}.validation")
         with open_run(
             registry.store,
@@ -139,8 +141,20 @@ def validate_version(
             metrics=validation.metrics,
         ) as run_id:
             registry.client.log_artifacts(run_id, scratch)
-            publish(Path(scratch), output)
+            for file in folder.rglob("*.*"):
+                with replacing(output / file.relative_to(folder)) as draft:
+                    shutil.copyfile(file, draft)
     return [*(f"Note: {notice}" for notice in notices), *validation_verdict(validation, expected)]
+
+
+def _require_free(output: Path) -> None:
+    """Only an earlier validation may be written over, and none to which the user has added a column."""
+    for name, ending in _HEADER_ENDINGS.items():
+        if (file := output / name).exists():
+            with file.open("rb") as stream:
+                is_ours = stream.readline().rstrip().endswith(ending)
+            if not (is_ours and (output / "metrics.csv").exists()):
+                raise InputError(f"The output would overwrite {file}. Choose another folder.")
 
 
 def _read(
