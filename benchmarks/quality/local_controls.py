@@ -1,5 +1,6 @@
 """The lung model in its second cohort, adapted on 20 of that cohort's controls and judged on the rest."""
 
+import logging
 import warnings
 
 import pandas as pd
@@ -13,6 +14,7 @@ _CONTROLS, _DRAWS = 20, 20
 
 def main() -> None:
     warnings.simplefilter("ignore", oncoflow.DataWarning)
+    logging.disable(logging.WARNING)
     folder = real_data() / "nmr" / "lung_gcms"
     sheet = pd.read_csv(folder / "sample_factors_test.txt", sep="\t", index_col="Sample_name")
     is_control = sheet.loc[sheet["Organ"] == "Serum", "Health_State"] == "Healthy"

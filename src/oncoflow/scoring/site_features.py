@@ -27,8 +27,8 @@ _CONVERSIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 # A fault of so many samples is the site's way. One of fewer is those samples' own.
 _USUAL_SHARE = 1 / 3
-# By how much a conversion must even out the features' spreads.
-_CLEAR_GAIN = 0.9
+# By how much a conversion must even out the features' log spreads.
+_CLEAR_GAIN = 0.05
 
 
 @stored("site_features")
@@ -53,9 +53,9 @@ class SiteFeatures(Featurizer):
         self.waived = waived
         self.alignments = alignments
 
-    inputs_ = property(lambda self: self.study.inputs_)  # type: ignore[assignment]
-    markers_ = property(lambda self: self.study.markers_)  # type: ignore[assignment]
-    fallback_ = property(lambda self: self.study.fallback_)  # type: ignore[assignment]
+    inputs_ = property(lambda self: self.study.inputs_)
+    markers_ = property(lambda self: self.study.markers_)
+    fallback_ = property(lambda self: self.study.fallback_)
 
     def fit(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None = None) -> Self:
         raise TypeError("A site's featurizer is frozen. `adapt` makes one.")
@@ -96,7 +96,7 @@ def tolerant(study: Featurizer, values: pd.DataFrame, spreads: dict[str, np.ndar
         candidate.waived = _usual_problems(candidate, values)
     best, least = featurizer, np.inf
     for candidate in tried:
-        if (unevenness := _unevenness(candidate, values, spreads)) < _CLEAR_GAIN * least:
+        if (unevenness := _unevenness(candidate, values, spreads)) < least - _CLEAR_GAIN:
             best, least = candidate, unevenness
     return best
 
