@@ -91,8 +91,7 @@ def _rank(fitter: Fitter, settings: PanelSettings, train: pd.Index) -> Ranking:
 
 def _rows(layer: Layer, train: pd.Index) -> Layer:
     seen = layer.values.index.isin(train)
-    # Features are read in blocks, so each one's values lie together.
-    cells = layer.values.to_numpy().T.compress(seen, axis=1).T
+    cells = layer.values.to_numpy()[seen]
     return Layer(pd.DataFrame(cells, layer.values.index[seen], layer.values.columns), layer.annotation)
 
 

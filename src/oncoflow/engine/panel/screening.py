@@ -64,7 +64,11 @@ def shortlist(
 
 def _centred(reading: Reading, values: pd.DataFrame, offsets: pd.Series) -> tuple[np.ndarray, ...]:
     """The levels less their means, with 0 for gaps; those means; and the share of samples with a value."""
-    levels = substituted(reading.levels(values, offsets))
+    levels = reading.levels(values, offsets)
+    if np.isfinite(mean := levels.mean(axis=0)).all():
+        levels -= mean
+        return levels, mean, np.ones(len(mean))
+    levels = substituted(levels)
     gaps = np.isnan(levels)
     levels[gaps] = 0
     count = len(levels) - gaps.sum(axis=0)
