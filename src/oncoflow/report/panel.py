@@ -38,7 +38,7 @@ def panel_methods(subject: Subject, settings: PanelSettings) -> Iterator[str]:
     size = (subject.evaluated.panel["role"] == "marker").sum()
     yield f"A panel of {counted(size, 'marker')} was picked from {listed(subject.study.panel_layers())}"
     yield "by forward selection for a ridge regression on preconditioned outcomes, passing over markers that"
-    yield "were faint or that repeated an earlier one. Levels were clipped at 2.5 standard deviations and"
+    yield "were faint or that repeated an earlier one. Levels were clipped at two standard deviations and"
     yield f"combined by {panel_model(subject.cohort.design.kind).description}."
     if (subject.evaluated.panel["role"] == "reference").any():
         yield "Amounts were divided by the geometric mean of the references that best followed sample depth."

@@ -17,6 +17,7 @@ from openpyxl.writer.excel import ExcelWriter
 from oncoflow.assays.panel import LARGEST_LOG, SHALLOW
 from oncoflow.engine.evaluation import EvaluatedStudy
 from oncoflow.models.panel import panel_model
+from oncoflow.models.panel.contract import Cells
 from oncoflow.report.panel import score_columns
 
 _SAMPLES = 300
@@ -40,7 +41,8 @@ def panel_workbook(evaluated: EvaluatedStudy) -> bytes:
         faults += steps.add_layer(name, layer.featurizer, headings, least=pipeline.min_coverage)
     scores = [steps.add_score(name, column) for name, column in score_columns(table).items()]
     classes = {name: f"Notes!$B${row}" for row, name in enumerate(pipeline.decision.classes, len(_NOTES) + 1)}
-    results = model.sheet_results(scores, classes, steps.constant("threshold", len(inputs)))
+    cells = Cells(scores, classes, steps.constant("threshold", len(inputs)), steps.add)
+    results = model.sheet_results(pipeline.decision, cells)
     given = f"COUNT(B{_ROW}:{get_column_letter(len(inputs) + 1)}{_ROW})"
     refused = steps.add("refused", f"OR({','.join(faults)})")
     results = {name: f'IF({refused},"",{formula})' for name, formula in results.items()}

@@ -29,8 +29,8 @@ def formula_table(pipeline: FittedPipeline, markers: pd.DataFrame) -> pd.DataFra
     """
     probes = pd.DataFrame(np.eye(len(markers) + 1, len(markers)), columns=markers["marker"])
     features = {name: {PANEL: probes.iloc[:, own.index]} for name, own in markers.groupby("layer")}
-    results = pipeline.results(pipeline.view_scores(features, probes.index), probes.index)
-    scores = panel_model(pipeline.decision.outcome).linear_scores(results)
+    model = panel_model(pipeline.decision.outcome)
+    scores = model.linear_scores(pipeline.decision, pipeline.view_scores(features, probes.index))
     weights = (scores[:-1] - scores.iloc[-1]).div(markers["scale"], axis=0)
     weights.loc[len(markers)] = scores.iloc[-1] - markers["centre"] @ weights
     intercept = {"marker": "intercept", "role": "intercept", **pipeline.decision.figures()}

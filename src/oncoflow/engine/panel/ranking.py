@@ -132,12 +132,11 @@ def _matches(features: pd.DataFrame, layer: str, name: str) -> pd.Index:
 
 def _substitutes(table: pd.DataFrame, features: np.ndarray, chosen: list[int]) -> list[str]:
     """For each chosen marker, those of its layer outside the panel that follow it most closely."""
-    units, lists = unit_columns(features), []
-    for position in chosen:
-        others = table[(table["layer"] == table["layer"][position]) & ~table["faint"]].index.difference(
-            chosen
-        )
-        likeness = pd.Series(units[:, position] @ units[:, others], table["marker"][others])
-        best = likeness[likeness.abs() >= _LEAST_LIKENESS].sort_values(key=abs, ascending=False)
-        lists.append("; ".join(f"{marker} (r = {r:.2f})" for marker, r in best[:_SUBSTITUTES].items()))
-    return lists
+    units, names, layers = unit_columns(features), table["marker"].to_numpy(), table["layer"].to_numpy()
+    likeness = units[:, chosen].T @ units * (layers[chosen, None] == layers) * ~table["faint"].to_numpy()
+    likeness[:, chosen] = 0
+    closest = np.argsort(-np.abs(likeness), kind="stable")[:, :_SUBSTITUTES]
+    return [
+        "; ".join(f"{names[at]} (r = {own[at]:.2f})" for at in best if abs(own[at]) >= _LEAST_LIKENESS)
+        for own, best in zip(likeness, closest, strict=True)
+    ]

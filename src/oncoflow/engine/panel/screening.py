@@ -10,7 +10,7 @@ from oncoflow.models.panel.selection import LAST_RESORT
 
 _SHORTLIST = 600
 _BLOCK = 512
-_CLIP_AT = 2.5
+_CLIP_AT = 2.0
 # A feature that often fails makes a poor assay, and its gaps could stand in for the outcome.
 _LEAST_OBSERVED = 0.9
 # What the noise adds to the variance of a good marker. Dividing by it puts all layers on one footing.

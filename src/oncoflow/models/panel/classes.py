@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from oncoflow.models.panel.contract import PanelModel
+from oncoflow.models.panel.contract import Cells, PanelModel
 from oncoflow.models.panel.selection import RIDGE
 from oncoflow.storage import stored
 
@@ -65,21 +65,31 @@ class ClassPanel(PanelModel):
         summing.weights_ = {present: np.array(present, dtype=float) for present in patterns if any(present)}
         return summing
 
-    def linear_scores(self, results: pd.DataFrame) -> pd.DataFrame:
-        logs = np.log(results.filter(regex="^p_")).rename(columns=lambda name: name.removeprefix("p_"))
+    def linear_scores(self, decision: Any, scores: np.ndarray) -> pd.DataFrame:
+        logs = np.log(decision.reported(scores)[0].filter(regex="^p_")).set_axis(decision.classes, axis=1)
         if logs.shape[1] == 2:
             return logs.diff(axis=1).iloc[:, 1:]
         return logs.sub(logs.mean(axis=1), axis=0)
 
-    def sheet_results(self, scores: list[str], names: dict[str, str], threshold: str) -> dict[str, str]:
+    def sheet_results(self, decision: Any, cells: Cells) -> dict[str, str]:
+        scores, names = cells.scores, cells.names
         if len(names) == 2:
             chance, (negative, positive) = f"1/(1+EXP(-{scores[0]}))", names.values()
-            call, chances = f"IF({chance}>={threshold},{positive},{negative})", [f"1-{chance}", chance]
+            call, chances = f"IF({chance}>={cells.threshold},{positive},{negative})", [f"1-{chance}", chance]
         else:
-            span = f"{scores[0]}:{scores[-1].rpartition('!')[2]}"
-            call = f"CHOOSE(MATCH(MAX({span}),{span},0),{','.join(names.values())})"
-            chances = [f"EXP({score})/SUMPRODUCT(EXP({span}))" for score in scores]
+            chances = [f"EXP({score})/SUMPRODUCT(EXP({_span(scores)}))" for score in scores]
+            if decision.prevalence is not None:
+                # A target prevalence changes no call.
+                shifts = zip(names, scores, decision.log_prior_ - np.log(decision.prevalence), strict=True)
+                scores = [
+                    cells.add(f"call of {name}", f"{score}{shift:+.17f}") for name, score, shift in shifts
+                ]
+            call = f"CHOOSE(MATCH(MAX({_span(scores)}),{_span(scores)},0),{','.join(names.values())})"
         return {"predicted": call} | {f"p_{name}": one for name, one in zip(names, chances, strict=True)}
+
+
+def _span(cells: list[str]) -> str:
+    return f"{cells[0]}:{cells[-1].rpartition('!')[2]}"
 
 
 def _members(target: np.ndarray) -> np.ndarray:

@@ -1,10 +1,23 @@
 """What a panel asks of a kind of outcome."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
+
+
+class Cells(NamedTuple):
+    """Where a spreadsheet has a sample's scores, each label's name and the threshold.
+
+    `add(heading, formula)` puts a further step among the workings, and gives its cell.
+    """
+
+    scores: list[str]
+    names: dict[str, str]
+    threshold: str
+    add: Callable[[str, str], str]
 
 
 class PanelModel(ABC):
@@ -34,9 +47,9 @@ class PanelModel(ABC):
         """From a decision for the whole score, one that adds up each layer's share of it."""
 
     @abstractmethod
-    def linear_scores(self, results: pd.DataFrame) -> pd.DataFrame:
-        """From a decision's results, back to the scores of the printed formula."""
+    def linear_scores(self, decision: Any, scores: np.ndarray) -> pd.DataFrame:
+        """The scores of the printed formula, read back from the results that a user would get."""
 
     @abstractmethod
-    def sheet_results(self, scores: list[str], names: dict[str, str], threshold: str) -> dict[str, str]:
-        """A spreadsheet formula for each result, given the cells of the scores, class names and threshold."""
+    def sheet_results(self, decision: Any, cells: Cells) -> dict[str, str]:
+        """A spreadsheet formula for each result."""
