@@ -32,7 +32,9 @@ def case(request):
     options = {"mirnas": {"kind": "isomir"}, "logged": {"kind": "expression", "scale": "log"}}
     layers = {"x": options.get(request.param, {"kind": "expression"}), "y": {"kind": "methylation"}}
     panel = {"size": 10, "require": [HOSTILE] if "y" in values else []}
-    result = fitted(labels, {name: layers[name] | {"data": own} for name, own in values.items()}, panel)
+    layers = {name: layers[name] | {"data": own} for name, own in values.items()}
+    prevalence = {"mirnas": 0.02, "across": {"normal": 0.9, "tumour": 0.09, HOSTILE: 0.01}}.get(request.param)
+    result = fitted(labels, layers, panel, scoring={"prevalence": prevalence})
     new = _values(request.param, 1)[1]
     small = {name: new[name][rows["marker"]] for name, rows in result.panel.groupby("layer")}
     return request.param, result, new, small

@@ -164,9 +164,10 @@ def with_references(reading: Reading, values: pd.DataFrame, allowed: pd.Index, c
 
 @stored("panel_features")
 class PanelFeatures(Featurizer):
-    """Some markers' levels, kept between `low` and `high`, less `centre` and over `scale`.
+    """Some markers' levels, less `centre` and over `scale`.
 
-    `table` has those columns and `name`, `offset`, `spread` and `effect`, by marker. A gap takes the centre.
+    `table` has those columns, and `name`, `offset`, `low`, `high`, `spread` and `effect`, by marker. A gap
+    takes the centre. The estimator does the clipping, so that a shifted site's values can be aligned first.
     """
 
     def __init__(self, reading: Reading, table: pd.DataFrame) -> None:
@@ -192,7 +193,9 @@ class PanelFeatures(Featurizer):
         return conformed
 
     def transform(self, values: pd.DataFrame, view: str) -> pd.DataFrame:
-        return pd.DataFrame(scaled(self._levels(values), self.table), values.index, self.table.index)
+        levels, (low, high, centre, scale) = self._levels(values), _constants(self.table)
+        levels = np.where(np.isinf(levels), levels.clip(low, high), levels)
+        return pd.DataFrame(np.nan_to_num((levels - centre) / scale), values.index, self.table.index)
 
     def problems(self, values: pd.DataFrame) -> pd.Series:
         reading = self.reading
@@ -223,5 +226,15 @@ class PanelFeatures(Featurizer):
 
 
 def scaled(levels: np.ndarray, table: pd.DataFrame) -> np.ndarray:
-    low, high, centre, scale = table[["low", "high", "centre", "scale"]].to_numpy(dtype=float).T
+    """The features as the estimator uses them, between their `limits`."""
+    low, high, centre, scale = _constants(table)
     return np.nan_to_num((levels.clip(low, high) - centre) / scale)
+
+
+def limits(table: pd.DataFrame) -> np.ndarray:
+    """Two rows: `low` and `high` on the features' scale."""
+    return scaled(_constants(table)[:2], table)
+
+
+def _constants(table: pd.DataFrame) -> np.ndarray:
+    return table[["low", "high", "centre", "scale"]].to_numpy(dtype=float).T

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from oncoflow.assays.panel import limits
 from oncoflow.audit.findings import Finding
 from oncoflow.cohort import Design
 from oncoflow.config.panel import PANEL, PanelSettings
@@ -27,13 +28,15 @@ def formula_table(pipeline: FittedPipeline, markers: pd.DataFrame) -> pd.DataFra
 
     With several scores, `weight_CLASS` has each one's weights, and `weight` is the largest in size.
     """
-    probes = pd.DataFrame(np.eye(len(markers) + 1, len(markers)), columns=markers["marker"])
+    # Each marker in turn at its upper limit, and then all at their centres.
+    steps = np.maximum(limits(markers)[1], 1e-9)
+    probes = pd.DataFrame(np.eye(len(markers) + 1, len(markers)) * steps, columns=markers["marker"])
     features = {name: {PANEL: probes.iloc[:, own.index]} for name, own in markers.groupby("layer")}
-    model = panel_model(pipeline.decision.outcome)
-    scores = model.linear_scores(pipeline.decision, pipeline.view_scores(features, probes.index))
-    weights = (scores[:-1] - scores.iloc[-1]).div(markers["scale"], axis=0)
+    results, notes = pipeline.decision.reported(pipeline.view_scores(features, probes.index))
+    scores = panel_model(pipeline.decision.outcome).linear_scores(results)
+    weights = (scores[:-1] - scores.iloc[-1]).div(steps * markers["scale"], axis=0)
     weights.loc[len(markers)] = scores.iloc[-1] - markers["centre"] @ weights
-    intercept = {"marker": "intercept", "role": "intercept", **pipeline.decision.figures()}
+    intercept = {"marker": "intercept", "role": "intercept", "threshold": notes.get("threshold", [np.nan])[0]}
     table = pd.concat([markers.assign(role="marker"), pd.DataFrame([intercept])], ignore_index=True)
     largest = weights.abs().to_numpy().argmax(axis=1)
     table["weight"], table["class"] = weights.to_numpy()[table.index, largest], weights.columns[largest]

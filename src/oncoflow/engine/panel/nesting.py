@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oncoflow.assays.panel import PanelFeatures
+from oncoflow.assays.panel import PanelFeatures, limits
 from oncoflow.config.panel import PANEL, PanelSettings
 from oncoflow.config.study import View
 from oncoflow.engine.fits import Fitter
@@ -70,7 +70,7 @@ def panel_pipeline(fitter: Fitter, settings: PanelSettings, fold: Fold) -> Fitte
         values = values[values.index.isin(fold.train)]
         featurizer = PanelFeatures(ranking.readings[name], markers.set_index("marker")[_LEARNED])
         layers[name] = FittedLayer(featurizer.fit(values, fitter.design.of(values.index)))
-        views.append(FittedView(name, PANEL, estimator.part(markers.index.to_numpy())))
+        views.append(FittedView(name, PANEL, estimator.part(markers.index.to_numpy(), limits(markers))))
     return FittedPipeline(layers, views, panel_model(fitter.design.kind).across(decision, tuple(layers)))
 
 

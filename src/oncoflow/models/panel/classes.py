@@ -24,12 +24,13 @@ class Discriminant:
 
     classes_: np.ndarray
     weights: np.ndarray
+    limits: np.ndarray | tuple[float, float] = (-np.inf, np.inf)
 
     def predict_proba(self, features: pd.DataFrame | np.ndarray) -> np.ndarray:
-        return softmax(np.asarray(features) @ self.weights, axis=1)
+        return softmax(np.clip(np.asarray(features), *self.limits) @ self.weights, axis=1)
 
-    def part(self, columns: np.ndarray) -> Self:
-        return replace(self, weights=self.weights[columns])
+    def part(self, columns: np.ndarray, limits: np.ndarray) -> Self:
+        return replace(self, weights=self.weights[columns], limits=limits)
 
 
 class ClassPanel(PanelModel):
@@ -65,8 +66,8 @@ class ClassPanel(PanelModel):
         summing.weights_ = {present: np.array(present, dtype=float) for present in patterns if any(present)}
         return summing
 
-    def linear_scores(self, decision: Any, scores: np.ndarray) -> pd.DataFrame:
-        logs = np.log(decision.reported(scores)[0].filter(regex="^p_")).set_axis(decision.classes, axis=1)
+    def linear_scores(self, results: pd.DataFrame) -> pd.DataFrame:
+        logs = np.log(results.filter(regex="^p_")).rename(columns=lambda name: name.removeprefix("p_"))
         if logs.shape[1] == 2:
             return logs.diff(axis=1).iloc[:, 1:]
         return logs.sub(logs.mean(axis=1), axis=0)

@@ -40,14 +40,17 @@ class PanelModel(ABC):
 
     @abstractmethod
     def fit(self, features: np.ndarray, target: np.ndarray) -> Any:
-        """A stored estimator, linear without an intercept. Its `part(columns)` scores some columns' share."""
+        """A stored estimator, linear without an intercept.
+
+        Its `part(columns, limits)` scores the share of some columns, which it first clips to those limits.
+        """
 
     @abstractmethod
     def across(self, decision: Any, layers: tuple[str, ...]) -> Any:
         """From a decision for the whole score, one that adds up each layer's share of it."""
 
     @abstractmethod
-    def linear_scores(self, decision: Any, scores: np.ndarray) -> pd.DataFrame:
+    def linear_scores(self, results: pd.DataFrame) -> pd.DataFrame:
         """The scores of the printed formula, read back from the results that a user would get."""
 
     @abstractmethod
