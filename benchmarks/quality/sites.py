@@ -59,16 +59,19 @@ def cohorts(family: str) -> dict[str, Labelled]:
     return found
 
 
-def _trained(family: str, values: pd.DataFrame, labels: pd.Series, model: str) -> FittedPipeline:
+def study_of(family: str, values: pd.DataFrame, labels: pd.Series, model: str) -> dict:
     layer = {"kind": "table"} if family in _TABLES else {"kind": "expression", "scale": "log"}
-    study = {
+    return {
         "samples": {"data": labels.reset_index(), "id": "sample", "label": "label", "positive": max(labels)},
         "layers": {"x": layer | {"data": values}},
         "models": [model],
         "tuning": {"trials": 0},
         "evaluation": {"folds": 2},
     }
-    return oncoflow.fit_study(study, workers=1, progress=False).model
+
+
+def _trained(family: str, values: pd.DataFrame, labels: pd.Series, model: str) -> FittedPipeline:
+    return oncoflow.fit_study(study_of(family, values, labels, model), workers=1, progress=False).model
 
 
 def _balanced(model: FittedPipeline, values: pd.DataFrame, labels: pd.Series) -> float:

@@ -26,7 +26,7 @@ class Design:
     `labels` is categorical, in the study's class order; of two classes, the positive one comes last.
     `covariates` holds float and text columns, may have gaps, and may have no column at all. `kind` names
     the outcome. One that is more than a class keeps its values in `targets`, and its `labels` are the groups
-    by which folds are stratified.
+    by which folds are stratified. `cohorts` names each sample's cohort, where several were joined.
     """
 
     labels: pd.Series
@@ -34,6 +34,7 @@ class Design:
     covariates: pd.DataFrame
     kind: str = "classes"
     targets: pd.DataFrame = field(default_factory=pd.DataFrame)
+    cohorts: pd.Series | None = None
 
     @property
     def outcome(self) -> Outcome:
@@ -64,7 +65,8 @@ class Design:
     def of(self, samples: pd.Index) -> "Design":
         """The design of these samples, in their order."""
         parts = {name: getattr(self, name).loc[samples] for name in ("labels", "patients", "covariates")}
-        return replace(self, **parts, targets=self.targets.reindex(samples))
+        cohorts = None if self.cohorts is None else self.cohorts.loc[samples]
+        return replace(self, **parts, targets=self.targets.reindex(samples), cohorts=cohorts)
 
 
 @stored("cohort")

@@ -140,6 +140,10 @@ class Outcome(ABC):
         """The labels of the samples that have data, in order. Refuses those that cannot be studied."""
 
     @abstractmethod
+    def settled(self, settings: Samples, design: Design) -> Samples:
+        """The settings by which another cohort's sheet gives the same kind of values as `design` has."""
+
+    @abstractmethod
     def require_trainable(self, design: Design, evaluation: Evaluation) -> None: ...
 
     # Learning

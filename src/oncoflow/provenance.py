@@ -27,10 +27,12 @@ _EVERY_STEP = _Code(
 )
 _STEPS = {
     "ingest": _Code(
-        "tables/* ingest/* assays/* outcomes/* notices.py errors.py",
-        "pyarrow openpyxl anndata h5py nmrglue",
+        "tables/* ingest/* assays/* outcomes/* pooling/* scoring/overlap.py notices.py errors.py",
+        "pyarrow openpyxl anndata h5py nmrglue rdata",
     ),
-    "features": _Code("assays/* engine/* statistics/* outcomes/*", "scikit-learn numba"),
+    "features": _Code(
+        "assays/* engine/* statistics/* outcomes/* pooling/* scoring/alignment.py", "scikit-learn numba"
+    ),
     "train": _Code(
         "models/* engine/* statistics/* outcomes/* scoring/* foreign.py", "scikit-learn numba optuna skops"
     ),

@@ -22,9 +22,9 @@ from oncoflow.engine.nested import cross_validate, fit_features
 from oncoflow.engine.store import FitStore, MemoryStore, ScratchStore
 from oncoflow.engine.training import call_markers, study_folds, training_of
 from oncoflow.engine.workers import in_this_process, on_demand
-from oncoflow.ingest.join import read_cohort
 from oncoflow.ingest.stored import cohort_digest, save_cohort
 from oncoflow.notices import DataWarning
+from oncoflow.pooling.reading import read_study, read_validation
 from oncoflow.provenance import provenance
 from oncoflow.statistics.leaderboard import rank_candidates
 
@@ -64,7 +64,7 @@ def fit_study(
     >>> sorted(result.leaderboard["model"])
     ['bayes', 'logistic']
     """
-    settings, cohort = _read(study, seed, workers, "fit_study")
+    settings, cohort, others = _read(study, seed, workers, "fit_study")
     folds = study_folds(settings, cohort, seed)
     # Before the work, so that whoever turns warnings into errors does not wait for them.
     early = _warn(audit_study(settings, cohort, folds, seed=seed))
@@ -75,7 +75,9 @@ def fit_study(
         training = training_of(fitter, cohort, validation, pool)
         (pipelines,) = in_this_process([lambda: final_pipelines(fitter, validation.folds[-1])])
     record = provenance(cohort_digest(cohort), seed)
-    evaluated = EvaluatedStudy("study", settings, seed, cohort, markers, training, pipelines, record)
+    evaluated = EvaluatedStudy(
+        "study", settings, seed, cohort, markers, training, pipelines, record, (), others
+    )
     _warn([finding for finding in evaluated.findings if finding not in early])
     return StudyResult(evaluated)
 
@@ -102,7 +104,7 @@ def evaluate_study(
     >>> len(predictions)
     60
     """
-    settings, cohort = _read(study, seed, workers, "evaluate_study")
+    settings, cohort, _ = _read(study, seed, workers, "evaluate_study")
     folds = study_folds(settings, cohort, seed)
     with _store(cohort, workers) as store, with_progress(on_demand(workers), shown=True) as pool:
         fitter = Fitter(store, cohort.design, settings, seed)
@@ -113,10 +115,14 @@ def evaluate_study(
     return leaderboard.table, predictions
 
 
-def _read(study: dict[str, Any], seed: int, workers: int | None, caller: str) -> tuple[Study, Cohort]:
+def _read(
+    study: dict[str, Any], seed: int, workers: int | None, caller: str
+) -> tuple[Study, Cohort, dict[str, Cohort]]:
+    """The study, the cohort that it trains on, and its validation cohorts."""
     Params.checked({"seed": seed, "compute": {"workers": workers}}, where=caller)
     settings = Study.checked(study, where=caller).within(Path.cwd())
-    return settings.without_data(), read_cohort(settings.samples, settings.layers)
+    cohort = read_study(settings)
+    return settings.without_data(), cohort, read_validation(settings, cohort)
 
 
 @contextmanager

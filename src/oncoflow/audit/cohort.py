@@ -56,7 +56,9 @@ def _confounders(cohort: Cohort, evaluation: Evaluation, seed: int) -> Iterator[
             message = f"{subject} alone predicts the label with {power}: {row.example}."
             # A small cohort cannot reach the stricter p value however complete its confounding.
             sure = row.p_value < 0.001 or row.strongest_auc >= 0.95
-            if sure and row.strongest_auc >= _WARNING_AUC.get(row.kind, np.inf):
+            # Joined cohorts are harmonised, and held out whole.
+            is_handled = row.kind == "batch" and cohort.design.cohorts is not None
+            if sure and not is_handled and row.strongest_auc >= _WARNING_AUC.get(row.kind, np.inf):
                 advice = _ADVICE.get(row.kind) or _batch_advice(
                     cohort, row.kind, row.variable, evaluation, seed
                 )

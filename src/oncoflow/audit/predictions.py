@@ -39,7 +39,8 @@ def _unequal_samples(own: dict[Candidate, HeldOut]) -> Iterator[Finding]:
         )
 
 
-def _test_shortfall(winner: HeldOut, tested: HeldOut, design: Design) -> Iterator[Finding]:
+def shortfalls(winner: HeldOut, tested: HeldOut, design: Design) -> dict[str, str]:
+    """In words, each metric that is clearly lower on the other samples than in cross-validation."""
     outcome, fallen = design.outcome, {}
     for metric in outcome.judged_on_test(design):
         expected, found = winner.estimate(metric), tested.estimate(metric)
@@ -50,8 +51,12 @@ def _test_shortfall(winner: HeldOut, tested: HeldOut, design: Design) -> Iterato
             fallen[metric] = (
                 f"its {name} is {found.value:.2f}, against a cross-validated {expected.value:.2f}"
             )
-    if fallen:
-        cause = "The model fails" if outcome.metric in fallen else "The model's threshold fails"
+    return fallen
+
+
+def _test_shortfall(winner: HeldOut, tested: HeldOut, design: Design) -> Iterator[Finding]:
+    if fallen := shortfalls(winner, tested, design):
+        cause = "The model fails" if design.outcome.metric in fallen else "The model's threshold fails"
         yield Finding(
             "test split",
             "warning",

@@ -7,17 +7,15 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
-    SerializeAsAny,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
-from oncoflow.assays import kinds, options_of
-from oncoflow.assays.layer_options import LayerOptions
+from oncoflow.config.cohorts import FurtherCohort, completed
 from oncoflow.config.evaluation import Audit, Evaluation, Tuning
+from oncoflow.config.layers import Layers
 from oncoflow.config.own_models import OwnModel, Parameter
 from oncoflow.config.panel import PANEL, PanelSettings
 from oncoflow.config.samples import Samples
@@ -32,14 +30,7 @@ from oncoflow.settings import Settings, checked_study_name
 
 # A feature set learns weights for every combination of layers that a sample might have.
 MOST_LAYERS = 8
-
-
-def _layer(given: Any) -> Any:
-    if not isinstance(given, dict):
-        return given
-    if "kind" not in given:
-        raise ValueError(f"the key 'kind' is required: one of {', '.join(kinds())}.")
-    return options_of(str(given["kind"])).model_validate(given)
+_BY_COHORT = "leave_one_batch_out"
 
 
 class View(NamedTuple):
@@ -56,7 +47,8 @@ class Study(Settings):
     """A sample sheet, its layers, and the models to compare on them."""
 
     samples: Samples
-    layers: dict[Name, Annotated[SerializeAsAny[LayerOptions], BeforeValidator(_layer)]] = Field(min_length=1)
+    layers: Layers
+    cohorts: dict[Name, FurtherCohort] = Field(default_factory=dict)
     feature_sets: dict[Name, Annotated[Texts, Field(min_length=1)]] = Field(default_factory=dict)
     models: tuple[Name, ...] = Field(default=None, validate_default=True)
     model_options: dict[str, dict[str, Parameter]] = Field(default_factory=dict)
@@ -87,6 +79,17 @@ class Study(Settings):
                     raise ValueError(f"models: two are named {name!r}. Give each a name of its own.")
                 own[name] = model if isinstance(model, dict) else {"estimator": model}
         return given | {"models": names, "own_models": own}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete_cohorts(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or not isinstance(given.get("cohorts"), dict):
+            return given
+        cohorts = {name: completed(name, cohort, given) for name, cohort in given["cohorts"].items()}
+        pools = any(isinstance(one, dict) and one.get("role") == "training" for one in cohorts.values())
+        if pools and isinstance(evaluation := given.get("evaluation") or {}, dict):
+            given = given | {"evaluation": {"group_by": _BY_COHORT} | evaluation}
+        return given | {"cohorts": cohorts}
 
     @field_validator("models", mode="before")
     @classmethod
@@ -125,8 +128,20 @@ class Study(Settings):
         for name, views in self.views_by_feature_set().items():
             if len({view.layer for view in views}) > MOST_LAYERS:
                 raise ValueError(f"feature set {name!r} has over {MOST_LAYERS} layers; list smaller sets.")
-        if self.evaluation.group_by != "patient" and self.samples.batch is None:
+        return self
+
+    @model_validator(mode="after")
+    def _cohorts_agree(self) -> Self:
+        if any(cohort.role == "training" for cohort in self.cohorts.values()):
+            if self.evaluation.group_by != _BY_COHORT:
+                raise ValueError("evaluation.group_by: cohorts are held out in turn. Remove the key.")
+        elif self.evaluation.group_by != "patient" and self.samples.batch is None:
             raise ValueError("evaluation.group_by needs samples.batch, the column that names each batch.")
+        for name, cohort in self.cohorts.items():
+            if cohort.samples.outcome != self.samples.outcome:
+                raise ValueError(f"cohorts.{name}.samples: the outcome must be of the study's kind.")
+            for layer in (key for key, own in cohort.layers.items() if own.kind != self.layers[key].kind):
+                raise ValueError(f"cohorts.{name}.layers.{layer}: the kind must be the study's. Remove it.")
         return self
 
     def model(self, name: str) -> Model:
@@ -162,8 +177,14 @@ class Study(Settings):
         return self._with_sections(moved)
 
     def _with_sections(self, change: Callable[[str, Settings], Settings]) -> Self:
-        layers = {name: change(f"layers.{name}", options) for name, options in self.layers.items()}
-        return self.model_copy(update={"samples": change("samples", self.samples), "layers": layers})
+        def changed(prefix: str, part: Any) -> Any:
+            layers = {name: change(f"{prefix}layers.{name}", own) for name, own in part.layers.items()}
+            return part.model_copy(
+                update={"samples": change(f"{prefix}samples", part.samples), "layers": layers}
+            )
+
+        cohorts = {name: changed(f"cohorts.{name}.", cohort) for name, cohort in self.cohorts.items()}
+        return changed("", self).model_copy(update={"cohorts": cohorts})
 
     def within(self, root: Path) -> Self:
         return self.with_paths(lambda _, path: root / path.expanduser())

@@ -1,6 +1,6 @@
 """From what training found to all that a report, a registry or a notebook shows."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -18,9 +18,10 @@ from oncoflow.engine.markers import FoldMarkers, layer_findings, marker_table
 from oncoflow.engine.panel.findings import LEADING, audit_panel, formula_table, size_curve
 from oncoflow.engine.training import Training, study_folds
 from oncoflow.models.contract import ModelFindings
+from oncoflow.pooling.validating import Elsewhere, audit_elsewhere, elsewhere_predictions, judged_elsewhere
 from oncoflow.scoring.pipeline import FittedPipeline
 from oncoflow.statistics.held_out import TEST_FOLD, Candidate
-from oncoflow.statistics.leaderboard import Leaderboard, rank_candidates
+from oncoflow.statistics.leaderboard import Leaderboard, metric_columns, rank_candidates
 from oncoflow.statistics.subgroups import by_subgroup
 
 
@@ -36,6 +37,8 @@ class EvaluatedStudy:
         Data hash, code version, seed and package versions.
     from_history
         What the audit learns from the workspace's earlier runs.
+    validation_cohorts
+        By name, as they were read.
     """
 
     name: str
@@ -47,6 +50,7 @@ class EvaluatedStudy:
     pipelines: dict[Candidate, FittedPipeline]
     provenance: dict[str, str]
     from_history: tuple[Finding, ...] = ()
+    validation_cohorts: dict[str, Cohort] = field(default_factory=dict)
 
     @cached_property
     def leaderboard(self) -> Leaderboard:
@@ -56,6 +60,8 @@ class EvaluatedStudy:
     def findings(self) -> list[Finding]:
         folds = study_folds(self.study, self.cohort, self.seed)
         further = list(self.from_history)
+        for found in self.elsewhere:
+            further += audit_elsewhere(found, self.leaderboard.own[self.leaderboard.winner])
         if self.study.panel and self.training.panel:
             further += audit_panel(self.study.panel, self.training.panel.markers)
         return audit_study(
@@ -64,12 +70,35 @@ class EvaluatedStudy:
 
     @property
     def audit(self) -> pd.DataFrame:
-        return pd.DataFrame(map(asdict, self.findings), columns=[field.name for field in fields(Finding)])
+        return pd.DataFrame(map(asdict, self.findings), columns=[key.name for key in fields(Finding)])
 
     @cached_property
     def subgroups(self) -> pd.DataFrame:
         """The winner's out-of-fold performance by batch and covariate."""
         return by_subgroup(self.leaderboard.own[self.leaderboard.winner], self.cohort)
+
+    @cached_property
+    def elsewhere(self) -> list[Elsewhere]:
+        winner = self.pipelines[self.leaderboard.winner]
+        return [
+            judged_elsewhere(winner, name, cohort, self.cohort)
+            for name, cohort in self.validation_cohorts.items()
+        ]
+
+    @cached_property
+    def by_cohort(self) -> pd.DataFrame:
+        """The winner's metrics on each training cohort, while it was held out, and each validation one."""
+        winner, cohorts = self.leaderboard.own[self.leaderboard.winner], self.cohort.design.cohorts
+        members = {} if cohorts is None else winner.samples.groupby(cohorts[winner.samples])
+        judged = {(name, "training", "held out"): winner.of(samples) for name, samples in members.items()}
+        for found in self.elsewhere:
+            judged |= {
+                (found.name, "validation", form): one.held_out for form, one in found.validations.items()
+            }
+        return pd.DataFrame(
+            {"cohort": name, "role": role, "model": form} | metric_columns(held_out)
+            for (name, role, form), held_out in judged.items()
+        )
 
     @cached_property
     def layers(self) -> list[LayerFindings]:
@@ -123,6 +152,8 @@ class EvaluatedStudy:
             "audit.csv": self.audit,
             "comparisons.csv": self.leaderboard.comparisons,
             "subgroups.csv": self.subgroups,
+            "cohorts.csv": self.by_cohort,
+            "cohort_predictions.csv": elsewhere_predictions(self.elsewhere),
             "trials.csv": self.training.trials,
             "binary_tasks.csv": self.training.subtasks,
             "panel_sizes.csv": self.panel_curve,

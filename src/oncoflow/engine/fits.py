@@ -1,6 +1,6 @@
 """Fitting one featurizer or one model on some training samples, at most once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,12 +9,13 @@ import pandas as pd
 
 from oncoflow.assays import assay_of
 from oncoflow.assays.contract import Featurizer, NoFeatures
-from oncoflow.cohort import Design
+from oncoflow.cohort import Design, Layer
 from oncoflow.config.study import Study, View
 from oncoflow.engine.store import FitStore
 from oncoflow.errors import InputError, suggestion
 from oncoflow.files import fingerprint
 from oncoflow.outcome import Decision
+from oncoflow.pooling.harmonising import by_shares
 
 
 def build_estimator(study: Study, model: str, parameters: dict[str, Any], seed: int) -> Any:
@@ -42,7 +43,8 @@ class Fitter:
     @cached_property
     def design_digest(self) -> str:
         design = self.design
-        table = pd.concat([design.outcome.truth(design), design.patients, design.covariates], axis="columns")
+        facts = [design.outcome.truth(design), design.patients, design.covariates, design.cohorts]
+        table = pd.concat(facts, axis="columns")
         return fingerprint(design.classes, pd.util.hash_pandas_object(table).tolist())
 
     def decision(self, views: list[View]) -> Decision:
@@ -57,6 +59,13 @@ class Fitter:
         files = [path.read_bytes() for key, path in options.paths().items() if key in options.feature_keys]
         data = self.store.digest(layer), self.design_digest, list(train)
         return fingerprint(data, settings, files, views, self.seed, self.feature_code)
+
+    def layer(self, name: str, train: pd.Index) -> Layer:
+        """Every sample's values, with the cohorts of `train` harmonised by what its labels say."""
+        layer = self.store.layer(name)
+        if self.design.cohorts is None or self.study.layers[name].as_it_stands:
+            return layer
+        return replace(layer, values=by_shares(layer.values, self.design, train))
 
     def fit_layer(self, layer: str, train: pd.Index) -> str:
         """Fit the layer's featurizer on `train`, unless that is done. Gives the stem of its keys."""
@@ -110,7 +119,7 @@ class Fitter:
 
     def _featurize(self, name: str, train: pd.Index) -> tuple[Featurizer, dict[str, pd.DataFrame]]:
         layer, options, views = (
-            self.store.layer(name),
+            self.layer(name, train),
             self.study.layers[name],
             self.study.layers_in_use()[name],
         )

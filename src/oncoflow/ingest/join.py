@@ -28,13 +28,16 @@ from oncoflow.tables.sheets.sample_ids import id_mismatch_hint, match_samples
 _SYMBOL_LETTERS = 4
 
 
-def read_cohort(samples: Samples, layers: dict[str, LayerOptions]) -> Cohort:
+def read_cohort(samples: Samples, layers: dict[str, LayerOptions], *, like: Design | None = None) -> Cohort:
     """Read a study's files. Relative paths are taken from the current folder.
 
-    Samples and features are sorted, so that their order in the files changes nothing.
+    Samples and features are sorted, so that their order in the files changes nothing. A further
+    cohort takes its classes from the design that it is `like`, and may lack some of them.
     """
+    samples = samples if like is None else like.outcome.settled(samples, like)
     with collect_notices() as notices:
         sheet = read_samples(samples.within(Path()))
+        sheet = sheet if like is None else sheet.of_classes(like.classes, samples.path)
         left_out = dict(sheet.left_out)
         joined, file_ids = {}, {}
         for name in sorted(layers):
@@ -49,7 +52,7 @@ def read_cohort(samples: Samples, layers: dict[str, LayerOptions]) -> Cohort:
             found = layer_columns(layers[name].within(Path()), ids.dropna(), partial(_is_wanted, samples))
             columns += [column.reindex(kept.index) for column in found]
         patients = patients_of(kept, columns, samples)
-        order = outcome_named(samples.outcome).label_order(kept["label"], samples)
+        order = like.classes if like else outcome_named(samples.outcome).label_order(kept["label"], samples)
         labels = kept["label"].astype(pd.CategoricalDtype(order))
         for name, layer in joined.items():
             if not layers[name].as_it_stands:
@@ -98,7 +101,8 @@ def _without_patient_numbers(name: str, layer: Layer, settings: Samples) -> Laye
 
 def _ignoring(options: LayerOptions, sheet: Sheet, settings: Samples) -> LayerOptions:
     """The layer's options, with the columns that the sheet uses added to `ignore`."""
-    facts = {folded(name) for name in (*settings.covariates, settings.batch) if name and options.as_it_stands}
+    named = (*settings.covariates, settings.batch, *settings.where) if options.as_it_stands else ()
+    facts = {folded(name) for name in named if name} - set(map(folded, settings.outcome_columns))
     used = [column for column in sheet.columns if folded(column) not in facts]
     return options.model_copy(update={"ignore": (*options.ignore, *used)})
 

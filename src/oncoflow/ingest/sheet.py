@@ -1,11 +1,12 @@
 """What the sample sheet says: who is in the study, with which label, batch and split."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import pandas as pd
 
 from oncoflow.config.samples import Samples
-from oncoflow.errors import InputError, some, suggestion
+from oncoflow.errors import InputError, counted, some, suggestion
 from oncoflow.notices import notify
 from oncoflow.outcome import outcome_named
 from oncoflow.tables.files.binary import given_samples
@@ -31,12 +32,22 @@ class Sheet:
     cells: pd.DataFrame
     targets: pd.DataFrame
 
+    def of_classes(self, classes: list[str], path: Path) -> "Sheet":
+        labels = as_classes(self.samples["label"], classes, path).astype(object)
+        others = dict.fromkeys(self.samples.index.difference(labels.index), "of no class of the study")
+        parts = {name: getattr(self, name).loc[labels.index] for name in ("covariates", "cells", "targets")}
+        samples = self.samples.loc[labels.index].assign(label=labels)
+        return replace(self, **parts, samples=samples, left_out=self.left_out | others)
+
+
+def sheet_cells(settings: Samples) -> pd.DataFrame:
+    if settings.data is None:
+        return read_sheet(settings.path, worksheet=settings.worksheet)
+    return typed_as_text(given_samples(settings.data), where=str(settings.path))
+
 
 def read_samples(settings: Samples) -> Sheet:
-    if settings.data is None:
-        cells = read_sheet(settings.path, worksheet=settings.worksheet)
-    else:
-        cells = typed_as_text(given_samples(settings.data), where=str(settings.path))
+    cells = sheet_cells(settings)
     # The patient's column may be in a layer's file instead.
     patient = settings.patient if folded(settings.patient or "") in map(folded, cells) else None
     optional = [patient, settings.batch, settings.split, *settings.covariates, *settings.where]
@@ -128,6 +139,17 @@ def one_spelling(cells: pd.Series, preferred: tuple[str, ...] = ()) -> pd.Series
     if changed:
         notify(f"Column {cells.name!r}: {some(changed)} read as {some(respelt[text] for text in changed)}.")
     return cells.map(respelt).astype(object)
+
+
+def as_classes(written: pd.Series, classes: list[str], path: Path) -> pd.Series:
+    """Another sheet's labels as a study's classes, without the samples of any further class."""
+    labels = written.map(folded).map({folded(name): name for name in classes})
+    if (others := written[labels.isna()]).size:
+        found = f"{path.name} has the label {some(sorted(set(others)))}, which is no class of the model"
+        if set(classes) - set(labels):
+            raise InputError(f"{found}. Write {some(classes, 15)}, or leave the cell blank.")
+        notify(f"{found}. That leaves {counted(len(others), 'sample')} without a label.")
+    return labels.dropna().astype(pd.CategoricalDtype(classes))
 
 
 def _splits(cells: pd.Series, settings: Samples) -> pd.Series:

@@ -1,5 +1,6 @@
 """The evaluate stage: a study's tables and report, and the record that the register stage logs."""
 
+from math import isfinite
 from pathlib import Path
 
 from oncoflow import storage
@@ -60,6 +61,11 @@ def open_evaluated(workspace: Workspace, name: str) -> EvaluatedStudy:
         pipelines={key: load_model(pipeline_file(stages, *key), trusted=trusted) for key in candidates},
         provenance=provenance(fingerprint(plan.inputs), plan.seed) | {"code version": plan.code},
         from_history=tuple(preselection(workspace, study, cohort)),
+        validation_cohorts={
+            other: load_cohort(stages / "cohort" / other)
+            for other, settings in study.cohorts.items()
+            if settings.role == "validation"
+        },
     )
 
 
@@ -70,6 +76,13 @@ def _record(evaluated: EvaluatedStudy, folder: Path) -> RunRecord:
     metrics = {outcome.metric: score} | leaderboard.corrected.columns(f"corrected_{outcome.metric}")
     if evaluated.training.permuted_scores:
         metrics["permutation_p"] = p_value(score, evaluated.training.permuted_scores)
+    for row in evaluated.by_cohort.to_dict("records"):
+        figures = {name: row[name] for name in outcome.judged_on_test(evaluated.cohort.design)}
+        metrics |= {
+            f"cohort.{row['cohort']}.{row['model']}.{name}": value
+            for name, value in figures.items()
+            if isfinite(value)
+        }
     return RunRecord(
         shown={metric: outcome.metrics[metric] for metric in outcome.summarised},
         metrics=metrics,

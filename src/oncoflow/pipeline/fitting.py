@@ -13,17 +13,19 @@ from oncoflow.engine.nested import FoldFit, cross_validate, fit_features
 from oncoflow.engine.store import FolderStore
 from oncoflow.engine.workers import Workers
 from oncoflow.errors import InputError
-from oncoflow.ingest.join import read_cohort
 from oncoflow.ingest.stored import load_cohort, save_cohort
 from oncoflow.pipeline.plan import input_files, input_hashes, pipeline_file, read_plan, versioned
 from oncoflow.pipeline.workspace import Workspace
+from oncoflow.pooling.reading import read_study, read_validation
 from oncoflow.statistics.folds import Fold
 
 
 def ingest_study(workspace: Workspace, name: str) -> None:
     """Keep a copy of the input files for DVC to version, and join them into a cohort."""
     plan, folder = read_plan(workspace, name, "ingest"), workspace.stages(name)
-    save_cohort(read_cohort(plan.study.samples, plan.study.layers), folder / "cohort")
+    save_cohort(cohort := read_study(plan.study), folder / "cohort")
+    for other, found in read_validation(plan.study, cohort).items():
+        save_cohort(found, folder / "cohort" / other)
     for stored, path in input_files(workspace, plan.study).items():
         (folder / "inputs" / stored).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, folder / "inputs" / stored)

@@ -11,16 +11,17 @@ from oncoflow.cohort import Cohort
 from oncoflow.config.study import Study
 from oncoflow.engine.markers import layer_findings
 from oncoflow.engine.training import study_folds
-from oncoflow.ingest.join import read_cohort
 from oncoflow.pipeline.plan import input_files
 from oncoflow.pipeline.preselection import preselection
 from oncoflow.pipeline.workspace import Workspace
+from oncoflow.pooling.reading import read_study, read_validation
 from oncoflow.tables.files.writing import write_tables
 
 
 def check_study(workspace: Workspace, name: str) -> tuple[Cohort, list[Finding]]:
     """Raises for whatever would stop a run before training."""
     study, cohort, seed = _read(workspace, name)
+    read_validation(study, cohort)
     folds, earlier = study_folds(study, cohort, seed), preselection(workspace, study, cohort)
     return cohort, audit_study(study, cohort, folds, seed=seed, further=earlier)
 
@@ -53,4 +54,4 @@ def _read(workspace: Workspace, name: str) -> tuple[Study, Cohort, int]:
     params = workspace.params([name])
     study = params.studies[name]
     input_files(workspace, study)
-    return study, read_cohort(study.samples, study.layers), params.seed
+    return study, read_study(study), params.seed

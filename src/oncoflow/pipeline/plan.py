@@ -34,6 +34,8 @@ def write_plans(workspace: Workspace, name: str) -> None:
     study = params.studies[name]
     full = study.model_dump(mode="json", exclude_none=True, exclude={"promotion", "schedule"})
     full["scoring"] = study.scoring.model_dump(mode="json", exclude_none=True, exclude={"inbox", "schedule"})
+    # With their empty keys, which would otherwise take the study's values.
+    full["cohorts"] = study.model_dump(mode="json", include={"cohorts"})["cohorts"]
     as_read = {
         layer: options.model_dump(
             mode="json", exclude_none=True, exclude=set(options.feature_keys - options.paths().keys())
@@ -43,10 +45,11 @@ def write_plans(workspace: Workspace, name: str) -> None:
     views = {layer: [f"{layer}.{view}" for view in views] for layer, views in study.layers_in_use().items()}
     folds = {key: full["evaluation"][key] for key in ("folds", "repeats", "group_by")}
     sections = {
-        "ingest": {"samples": full["samples"], "layers": as_read},
+        "ingest": {"samples": full["samples"], "layers": as_read, "cohorts": full["cohorts"]},
         "features": {
             "samples": full["samples"],
             "layers": full["layers"],
+            "cohorts": full["cohorts"],
             "feature_sets": views,
             "evaluation": folds,
         },

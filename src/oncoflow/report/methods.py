@@ -7,6 +7,7 @@ from oncoflow.assays import assay_of
 from oncoflow.assays.contract import LayerFindings
 from oncoflow.errors import counted
 from oncoflow.report.added_value import added_value_methods
+from oncoflow.report.cohorts import cohort_methods
 from oncoflow.report.enrichment import enrichment_methods
 from oncoflow.report.panel import panel_methods
 from oncoflow.report.subject import Subject
@@ -39,6 +40,7 @@ def _cohort(subject: Subject) -> Iterator[str]:
         yield f"A test split of {counted(len(cohort.held_out), 'sample')} was scored by the final models."
     if len(cohort.gate):
         yield f"A gate set of {counted(len(cohort.gate), 'sample')} was kept for deciding on promotion."
+    yield from cohort_methods(subject)
 
 
 def _layer(subject: Subject, found: LayerFindings) -> Iterator[str]:

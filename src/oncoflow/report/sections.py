@@ -11,6 +11,7 @@ from oncoflow.panels import Panel
 from oncoflow.report import tables, training
 from oncoflow.report.added_value import added_value_panels
 from oncoflow.report.checklists import checklists
+from oncoflow.report.cohorts import cohort_panels
 from oncoflow.report.enrichment import enrichment_panels
 from oncoflow.report.markers import marker_panels
 from oncoflow.report.methods import methods
@@ -40,6 +41,7 @@ def all_sections(subject: Subject) -> Iterator[Section]:
     ]
     yield Section("comparisons", "Comparisons", paired)
     yield Section("added", "Added value", [*added_value_panels(subject)])
+    yield Section("cohorts", "Cohorts", [*cohort_panels(subject)])
     yield from chapters.sections(subject)
     yield Section("subgroups", "Subgroups", [*tables.subgroup_tables(subject)])
     yield Section("cohort", "Cohort", [*training.pca_plots(subject), *tables.cohort_tables(subject)])

@@ -7,6 +7,7 @@ import numpy as np
 
 from oncoflow.errors import counted
 from oncoflow.report.added_value import added_value_sentences
+from oncoflow.report.cohorts import cohort_sentences
 from oncoflow.report.panel import panel_verdict
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import LEVEL, bounded, bounded_column, listed, p_clause
@@ -94,7 +95,9 @@ def _performance(subject: Subject) -> Iterator[str]:
 
 
 def on_test_split(subject: Subject) -> list[str]:
-    return [*subject.outcome.chapters.on_test_split(subject)] if subject.winner in subject.tested else []
+    """On all samples that no fold learned from: the test split and other cohorts."""
+    tested = subject.outcome.chapters.on_test_split(subject) if subject.winner in subject.tested else []
+    return [*tested, *cohort_sentences(subject)]
 
 
 def _samples_ranked_on(subject: Subject) -> Iterator[str]:

@@ -8,7 +8,7 @@ from oncoflow.cohort import Design
 from oncoflow.config.samples import Samples
 from oncoflow.errors import InputError, counted, some
 from oncoflow.ingest.patients import patients_of
-from oncoflow.ingest.sheet import folded, read_samples
+from oncoflow.ingest.sheet import as_classes, folded, read_samples
 from oncoflow.notices import notify
 from oncoflow.scoring.pipeline import FittedPipeline
 from oncoflow.tables.sheets.sample_ids import id_mismatch_hint, match_samples
@@ -36,7 +36,7 @@ def read_labelled(
         raise InputError(f"{path} has a label for none of these samples. {id_mismatch_hint(ids, listed)}")
     if absent := len(sheet.samples) - len(samples):
         notify(f"{path.name} lists {counted(absent, 'sample')} without values.")
-    labels = _as_classes(samples["label"], pipeline.decision.classes, path)
+    labels = as_classes(samples["label"], pipeline.decision.classes, path)
     samples = samples.loc[labels.index]
     patients = patients_of(
         samples, [column for _, column in sheet.cells.loc[samples.index].items()], settings
@@ -61,13 +61,3 @@ def _for_sheet(study: Samples, path: Path) -> Samples:
     return study.model_copy(
         update=unused | {"path": path, "patient": patient, "where": where, "classes": (), "covariates": ()}
     )
-
-
-def _as_classes(written: pd.Series, classes: list[str], path: Path) -> pd.Series:
-    labels = written.map(folded).map({folded(name): name for name in classes})
-    if (others := written[labels.isna()]).size:
-        found = f"{path.name} has the label {some(sorted(set(others)))}, which is no class of the model"
-        if set(classes) - set(labels):
-            raise InputError(f"{found}. Write {some(classes, 15)}, or leave the cell blank.")
-        notify(f"{found}. That leaves {counted(len(others), 'sample')} without a label.")
-    return labels.dropna().astype(pd.CategoricalDtype(classes))

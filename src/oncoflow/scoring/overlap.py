@@ -20,6 +20,9 @@ _FEWEST_NAMESAKES = 5
 # A stranger is more alike than half of the training samples, and a repeat more alike than nearly all.
 _STRANGERS_RANK = 0.7
 
+# New and training values of the same features.
+_Pair = tuple[pd.DataFrame, pd.DataFrame]
+
 
 def learned_from(
     pipeline: FittedPipeline,
@@ -37,31 +40,15 @@ def learned_from(
     have a training sample's values.
     """
     samples, patients = design.samples, design.patients
-    barcoded = samples.map(tcga_patient).to_series(index=samples).dropna().map(patient_digest)
-    digests = patients.map(patient_digest)
-    named = digests.isin(pipeline.patients) & (not unrelated_ids)
     pairs = list(_side_by_side(pipeline, layers, design, training)) if training else []
-    copied = {*copies, *(sample for new, old in pairs for sample in _copies(new, old))}
-    # A column of patients is taken at its word, since a patient's second sample may be unlike the first.
-    only_numbered = named & (patients == samples) & ~samples.isin(barcoded.index)
-    if training and pairs and copied.isdisjoint(samples[only_numbered]):
-        ranks = [_namesakes_rank(*pair, samples[only_numbered], design, training.design) for pair in pairs]
-        if np.fmax.reduce(ranks) < _STRANGERS_RANK:
-            named &= ~only_numbered
-            notify(
-                f"{only_numbered.sum()} samples have the id of a training sample, but are no more like it "
-                "than like any other. They are taken as other patients."
-            )
-    found = {
-        "has the id of a training patient": [
-            *samples[named],
-            *barcoded.index[barcoded.isin(pipeline.patients)],
-        ],
-        "has the values of a training sample": list(copied),
-    }
+    found = _recognised(
+        design, pipeline.patients, pairs, training, copies=copies, unrelated_ids=unrelated_ids
+    )
     if site := pipeline.site:
         values = value_digests(pipeline, layers)
-        known = digests.isin(site.patients) | samples.map(patient_digest).isin(site.patients)
+        known = patients.map(patient_digest).isin(site.patients) | samples.map(patient_digest).isin(
+            site.patients
+        )
         found["gave its label to adapt the model"] = [
             *samples[known],
             *values.index[values.isin(site.digests)],
@@ -73,9 +60,54 @@ def learned_from(
     }
 
 
+def met_before(cohort: Cohort, before: Cohort, layers: Collection[str]) -> pd.Index:
+    """The samples of the patients whom an earlier cohort has too, going by ids and by these layers."""
+    pairs: list[_Pair] = []
+    for name in cohort.layers.keys() & before.layers.keys() & set(layers):
+        new, old = cohort.layers[name].values.align(before.layers[name].values, join="inner", axis="columns")
+        pairs += _comparable(new, old)
+    known, patients = set(before.design.patients.map(patient_digest)), cohort.design.patients
+    found = [id_ for ids in _recognised(cohort.design, known, pairs, before).values() for id_ in ids]
+    return patients.index[patients.isin(patients[found])]
+
+
+def _recognised(
+    design: Design,
+    known: Collection[str],
+    pairs: list[_Pair],
+    training: Cohort | None,
+    *,
+    copies: Collection[str] = (),
+    unrelated_ids: bool = False,
+) -> dict[str, list[str]]:
+    """By reason, the samples that belong to a patient whose digest is `known`."""
+    samples, patients = design.samples, design.patients
+    barcoded = samples.map(tcga_patient).to_series(index=samples).dropna().map(patient_digest)
+    digests = patients.map(patient_digest)
+    named = digests.isin(known) & (not unrelated_ids)
+    copied = {*copies, *(sample for new, old in pairs for sample in _copies(new, old))}
+    # A column of patients is taken at its word, since a patient's second sample may be unlike the first.
+    only_numbered = named & (patients == samples) & ~samples.isin(barcoded.index)
+    if training and pairs and copied.isdisjoint(samples[only_numbered]):
+        ranks = [_namesakes_rank(*pair, samples[only_numbered], design, training.design) for pair in pairs]
+        if np.fmax.reduce(ranks) < _STRANGERS_RANK:
+            named &= ~only_numbered
+            notify(
+                f"{only_numbered.sum()} samples have the id of a training sample, but are no more like it "
+                "than like any other. They are taken as other patients."
+            )
+    return {
+        "has the id of a training patient": [
+            *samples[named],
+            *barcoded.index[barcoded.isin(known)],
+        ],
+        "has the values of a training sample": list(copied),
+    }
+
+
 def _side_by_side(
     pipeline: FittedPipeline, layers: dict[str, pd.DataFrame], design: Design, training: Cohort
-) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+) -> Iterator[_Pair]:
     """For each layer that can tell patients apart, the new and the training values of the same features."""
     trained = training.design.samples[training.design.patients.map(patient_digest).isin(pipeline.patients)]
     for name in layers.keys() & training.layers.keys():
@@ -84,11 +116,15 @@ def _side_by_side(
             layer.featurizer.conform(values[values.index.isin(samples)]).dropna(how="all")
             for values, samples in [(layers[name], design.samples), (training.layers[name].values, trained)]
         )
-        shared = np.flatnonzero(new.notna().any() & (old.max() > old.min()))
-        if len(shared) >= _FEWEST_FEATURES and layer.is_assayed:
-            shared = shared[:: len(shared) // _MOST_FEATURES + 1]
-            new, old = (pd.DataFrame(finite(side.iloc[:, shared]), side.index) for side in (new, old))
-            yield new, old
+        yield from _comparable(new, old) if layer.is_assayed else []
+
+
+def _comparable(new: pd.DataFrame, old: pd.DataFrame) -> Iterator[_Pair]:
+    shared = np.flatnonzero(new.notna().any() & (old.max() > old.min()))
+    if len(shared) >= _FEWEST_FEATURES:
+        shared = shared[:: len(shared) // _MOST_FEATURES + 1]
+        new, old = (pd.DataFrame(finite(side.iloc[:, shared]), side.index) for side in (new, old))
+        yield new, old
 
 
 def _copies(new: pd.DataFrame, old: pd.DataFrame) -> pd.Index:

@@ -76,7 +76,9 @@ def validate(
             "this laboratory only numbers its patients as the study did, add --unrelated-ids."
         )
     batch = score_batch(
-        pipeline, {name: values[values.index.isin(design.samples)] for name, values in layers.items()}
+        pipeline,
+        {name: values[values.index.isin(design.samples)] for name, values in layers.items()},
+        as_validated=True,
     )
     results = design.outcome.counting_failures(batch.scores.set_index("sample").loc[design.samples], design)
     rows = (

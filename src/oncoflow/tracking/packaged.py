@@ -54,10 +54,10 @@ def layers_of(frame: Any, pipeline: FittedPipeline) -> dict[str, pd.DataFrame]:
     ids = _ids(frame.iloc[:, names.index("sample")] if "sample" in names else frame.index)
     cells, layers = frame.to_numpy(), {}
     for layer, (positions, features) in columns.items():
-        options = pipeline.layers[layer].options
+        options: dict[str, Any] = pipeline.layers[layer].options | {"check_scale": False}
         if options_of(options["kind"]).as_it_stands:
             table = pd.DataFrame(cells[:, positions], index=ids, columns=features)
-            layers[layer] = read_layer(table, **options | {"check_scale": False})
+            layers[layer] = read_layer(table, **options)
             continue
         numbers = _numbers(cells[:, positions], ids, features)
         if pipeline.layers[layer].options["kind"] == "methylation":

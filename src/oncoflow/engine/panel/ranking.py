@@ -46,7 +46,7 @@ def ranking_of(fitter: Fitter, settings: PanelSettings, train: pd.Index) -> Rank
 
 
 def _rank(fitter: Fitter, settings: PanelSettings, train: pd.Index) -> Ranking:
-    layers = {name: fitter.store.layer(name) for name in fitter.study.panel_layers()}
+    layers = {name: fitter.layer(name, train) for name in fitter.study.panel_layers()}
     samples = pd.Index(sorted({sample for layer in layers.values() for sample in layer.values.index}))
     training = {name: _rows(layer, train) for name, layer in layers.items()}
     measures = {

@@ -43,6 +43,10 @@ class Classes(Outcome):
     def label_order(self, found: pd.Series, settings: Samples) -> list[str]:
         return labels.class_order(found, settings)
 
+    def settled(self, settings: Samples, design: Design) -> Samples:
+        """The other cohort may lack a class."""
+        return settings.model_copy(update={"positive": None, "classes": ()})
+
     def require_trainable(self, design: Design, evaluation: Evaluation) -> None:
         patients = design.patients_per_class
         rarest, count = str(patients.idxmin()), int(patients.min())

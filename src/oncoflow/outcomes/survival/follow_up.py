@@ -58,7 +58,7 @@ def read_follow_up(cells: pd.DataFrame, settings: Samples) -> tuple[pd.DataFrame
             "Check samples.event and samples.time."
         )
     horizons = settings.horizons or usual_horizons(known, headings[0])
-    label = _strata(known)
+    label = _strata(known, settings.classes)
     table = known.assign(label=label, written=label).join(status_at(known, horizons))
     return table.reindex(cells.index), reasons
 
@@ -103,9 +103,9 @@ def _events(cells: pd.Series, settings: Samples) -> pd.Series:
     return text.map(codes).astype(float)
 
 
-def _strata(known: pd.DataFrame) -> pd.Series:
+def _strata(known: pd.DataFrame, settled: tuple[str, ...]) -> pd.Series:
     is_event = known["event"] == 1
-    if (~is_event).sum() >= _FEWEST_CENSORED:
+    if settled == STRATA[:2] or (not settled and (~is_event).sum() >= _FEWEST_CENSORED):
         return is_event.map({False: STRATA[0], True: STRATA[1]})
     is_early = is_event & (known["time"] <= known["time"].median())
     return is_early.map({False: STRATA[2], True: STRATA[3]})

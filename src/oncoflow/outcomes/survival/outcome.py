@@ -45,6 +45,10 @@ class Survival(Outcome):
     def label_order(self, found: pd.Series, settings: Samples) -> list[str]:
         return list(STRATA[:2] if found.isin(STRATA[:2]).all() else STRATA[2:])
 
+    def settled(self, settings: Samples, design: Design) -> Samples:
+        update = {"horizons": horizons_of(design.targets), "classes": tuple(design.classes)}
+        return settings.model_copy(update=update)
+
     def require_trainable(self, design: Design, evaluation: Evaluation) -> None:
         if evaluation.binary_tasks or any(share for _, share in evaluation.threshold):
             raise InputError("evaluation.threshold and binary_tasks are for classes. Remove them.")

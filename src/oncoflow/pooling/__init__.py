@@ -1,0 +1,1 @@
+"""Several cohorts in one study: reading them, joining those that train, and judging on the others."""
