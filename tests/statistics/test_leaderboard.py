@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from oncoflow.statistics.leaderboard import best_score, rank_candidates
+from oncoflow.statistics.planning import patients_needed
 from oncoflow.statistics.subgroups import by_subgroup
 from tests.made_up import cohort_of, predictions_of
 
@@ -136,3 +137,27 @@ def test_subgroups_cover_every_sample_gaps_included():
     assert subgroups.groupby("variable")["samples"].sum().to_dict() == {"age": 100, "batch": 100, "sex": 100}
     assert list(subgroups.query("level == '(missing)'")["samples"]) == [7, 7]
     assert len(subgroups.query("variable == 'age'")) == 4
+
+
+@pytest.mark.parametrize("classes", [("cancer", "healthy"), ("high", "low", "medium")])
+def test_folds_calibrated_apart_raise_only_the_upper_limit_of_the_auc(classes):
+    cohort = cohort_of((50,) * len(classes), classes=classes)
+    apart = predictions_of(cohort, {("logistic", "a"): 0.6})
+    # Every fold ranks its own samples as before, on a scale of its own.
+    columns = [f"p_{name}" for name in classes]
+    apart[columns] = apart[columns].add(0.2 * apart["fold"].astype(int), axis=0) / 2
+    within = np.mean(
+        [
+            roc_auc_score(rows["label"] == name, rows[f"p_{name}"])
+            for name in classes
+            for _, rows in apart.groupby("fold")
+        ]
+    )
+    ranked, plain = (rank_candidates(rows, cohort.design, seed=0) for rows in (apart, apart.assign(fold="0")))
+    best, unraised = ranked.table.iloc[0], plain.table.iloc[0]
+    assert within > best["auc"] + 0.03
+    assert best["auc_high"] - unraised["auc_high"] == pytest.approx(within - best["auc"], abs=0.005)
+    assert ranked.corrected.high == pytest.approx(best["auc_high"])
+    assert all("auc" in name and name.endswith("_high") for name in best.index[best != unraised])
+    needed = [patients_needed(one.own[one.winner].estimate("auc"), 100, 0.01) for one in (ranked, plain)]
+    assert needed[0] == needed[1]

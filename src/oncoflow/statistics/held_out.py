@@ -29,9 +29,8 @@ class HeldOut(ABC):
     """One candidate's predictions for n samples in R repeats. Each outcome adds the predicted values.
 
     `labels` (n) are positions among `n_classes`. `patients` (n) are positions among `n_patients`, the same
-    for every candidate of a study, so that estimates pair up. Where folds kept batches whole, `strata`
-    (R x n) numbers each sample's fold, within which alone it is ranked, and `batches` (n_patients) each
-    patient's batch.
+    for every candidate of a study, so that estimates pair up. `fold_numbers` (R x n) are each sample's
+    folds. Where these kept batches whole, `batches` (n_patients) numbers each patient's batch.
     """
 
     samples: pd.Index
@@ -40,7 +39,7 @@ class HeldOut(ABC):
     patients: np.ndarray
     n_patients: int
     cross_validated: bool = True
-    strata: np.ndarray | None = None
+    fold_numbers: np.ndarray | None = None
     batches: np.ndarray | None = None
 
     @property
@@ -59,6 +58,11 @@ class HeldOut(ABC):
     @abstractmethod
     def _values_of(self, kept: np.ndarray) -> dict[str, Any]:
         """The outcome's own fields, for the samples that a mask keeps."""
+
+    @property
+    def strata(self) -> np.ndarray | None:
+        """The folds, where they kept batches whole: a sample is then ranked within its own alone."""
+        return None if self.batches is None else self.fold_numbers
 
     @cached_property
     def samples_per_class(self) -> np.ndarray:
@@ -79,7 +83,7 @@ class HeldOut(ABC):
             samples=self.samples[kept],
             labels=self.labels[kept],
             patients=self.patients[kept],
-            strata=None if self.strata is None else self.strata[:, kept],
+            fold_numbers=None if self.fold_numbers is None else self.fold_numbers[:, kept],
             **self._values_of(kept),
         )
 
@@ -104,7 +108,7 @@ def by_candidate(predictions: pd.DataFrame, design: Design, *, test: bool = Fals
     position, samples = pd.factorize(rows["sample"], sort=True)
     patient, known = pd.factorize(design.patients.loc[samples])
     labels, repeat = design.labels.cat.codes.loc[samples].to_numpy(np.intp), rows["repeat"].to_numpy()
-    folds, batches = pd.factorize(rows["fold"])[0], np.zeros(len(known), dtype=int)
+    folds, batches = pd.factorize(rows["fold"], sort=True)[0], np.zeros(len(known), dtype=int)
     if by_batch:
         batches[patient[position]] = pd.factorize(rows["batch"])[0]
     candidates = {}
@@ -122,7 +126,7 @@ def by_candidate(predictions: pd.DataFrame, design: Design, *, test: bool = Fals
             patients=patient[own],
             n_patients=len(known),
             cross_validated=not test,
-            strata=folds[grid] if by_batch else None,
+            fold_numbers=folds[grid],
             batches=batches if by_batch else None,
         )
     return candidates

@@ -34,7 +34,8 @@ class Estimate:
     `size` is the number of independent trials that the metric is worth when the data cannot tell, as with a
     perfect score. `freedom` is the degrees of freedom of its variance, `dependence` the factor by which
     cross-validation raises that variance, and `lowest` the metric's least possible value. Where folds kept
-    batches whole, `batches` is each patient's, and `batch_count` their effective number.
+    batches whole, `batches` is each patient's, and `batch_count` their effective number. `shortfall` is how
+    much the value lost by pooling the predictions of several folds' models.
     """
 
     value: float
@@ -45,6 +46,7 @@ class Estimate:
     lowest: float = 0.0
     batches: np.ndarray | None = None
     batch_count: float = np.inf
+    shortfall: float = 0.0
 
     @property
     def variance(self) -> float:
@@ -83,7 +85,9 @@ class Estimate:
         made_up = 0.25 / self.size
         variance = self.inflation * self.variance / width**2 + self.dependence * made_up / self.size
         low, high = wilson(centre, (share * (1 - share) + made_up) / variance)
-        return float(self.lowest + width * low), float(self.lowest + width * high)
+        # One frozen model, which has no dependence, pools nothing.
+        raised = self.shortfall if self.dependence > 1 else 0.0
+        return float(self.lowest + width * low), float(min(self.lowest + width * high + raised, 1))
 
     def columns(self, name: str) -> dict[str, float]:
         return Interval(self.value, *self.interval()).columns(name)

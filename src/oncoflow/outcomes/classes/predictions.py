@@ -1,7 +1,7 @@
 """A candidate's held-out probabilities and calls, and the metrics that judge them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -45,6 +45,7 @@ class ClassPredictions(HeldOut):
     def estimate(self, metric: str, *, of_class: int | None = None) -> Estimate:
         """A one-against-rest metric is that of `of_class`, else of the positive class, else their mean."""
         present = np.flatnonzero(self.patients_per_class).tolist()
+        positions: list[int] = []
         if metric in ("accuracy", "brier", "mcc"):
             parts = [_overall(self, metric)] if len(present) > (metric == "mcc") else []
         else:
@@ -55,13 +56,14 @@ class ClassPredictions(HeldOut):
             else:
                 positions = present
             parts = [part for position in positions if (part := _against_rest(self, metric, position))]
-        return averaged(
+        found = averaged(
             self,
             [measure for repeats, _ in parts for measure in repeats],
             size=_joint_size([size for _, size in parts]),
             dependence=self._dependence,
             lowest=-1.0 if metric == "mcc" else 0.0,
         )
+        return replace(found, shortfall=self._shortfall(positions)) if metric == "auc" else found
 
     def estimates(self) -> dict[str, Estimate]:
         each = enumerate(self.classes if self.n_classes > 2 else [])
@@ -73,6 +75,22 @@ class ClassPredictions(HeldOut):
         counts = self.patients_per_class
         sizes = _auc_size(counts, counts.sum() - counts)[judged_classes(self.labels, self.n_classes)]
         return dependence(self.score, _joint_size(list(sizes)))
+
+    def _shortfall(self, positions: list[int]) -> float:
+        """How far these classes' AUC lies below its value within folds, or 0.
+
+        Each fold's model has its own calibration, so pairs from different folds are ranked a little worse.
+        """
+        if self.fold_numbers is None or self.strata is not None:
+            return 0.0
+        gaps = [
+            within - metrics.class_auc(is_case, scores).value
+            for position in positions
+            for is_case in [self.labels == position]
+            for scores, folds in zip(self.probabilities[..., position], self.fold_numbers, strict=True)
+            if not np.isnan(within := metrics.within_strata(metrics.class_auc, is_case, scores, folds).value)
+        ]
+        return max(float(np.mean(gaps)), 0.0) if gaps else 0.0
 
     def _values_of(self, kept: np.ndarray) -> dict[str, Any]:
         return {"probabilities": self.probabilities[:, kept], "called": self.called[:, kept]}
