@@ -12,7 +12,7 @@ install: .venv/.installed
 
 demo: install
 	$(BIN)/oncoflow init . --demo
-	$(BIN)/oncoflow run demo_methylation demo_isomir demo_nmr
+	$(BIN)/oncoflow run demo_methylation demo_isomir demo_nmr demo_survival
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"

@@ -13,7 +13,7 @@
 #       batch: plate                   # audited, and reported on
 #       covariates: [age, sex]
 #       split: set                     # a column of train / test / gate
-#     layers:                          # kinds: expression, methylation, isomir, nmr, table
+#     layers:                          # kinds: expression, methylation, isomir, nmr, table, clinical
 #       rna: {kind: expression, path: data/liver/counts.tsv.gz}
 #       dna: {kind: methylation, path: data/liver/betas.tsv.gz, annotation: data/hm450.csv}
 #     feature_sets: {genes: [rna], integrated: [rna, dna]}

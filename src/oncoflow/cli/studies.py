@@ -13,7 +13,7 @@ app = typer.Typer()
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    demo: Annotated[bool, typer.Option("--demo", help="Add three simulated studies.")] = False,
+    demo: Annotated[bool, typer.Option("--demo", help="Add four simulated studies.")] = False,
 ) -> None:
     """Make a workspace. Files already in the folder are kept."""
     from oncoflow.pipeline.workspace import Workspace

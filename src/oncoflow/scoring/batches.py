@@ -88,9 +88,7 @@ def score_batch(
 
     decision, scores = pipeline.decision, pipeline.view_scores(features, samples)
     scores[:, likeness.far] = np.nan
-    results, notes = decision.results(scores), {}
-    if not as_validated:
-        results, notes = decision.reported(scores)
+    results, notes = (decision.results(scores), {}) if as_validated else decision.reported(scores)
     scored = results[decision.call].notna().to_numpy()
     status = [
         _status(pipeline, *row, screened) for row in zip(samples, scored, likeness.concerns, strict=True)

@@ -7,7 +7,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -19,15 +18,13 @@ from mlflow.entities import Metric, Param, Run
 from oncoflow.files import file_hash, fingerprint
 from oncoflow.models.catalogue import BASELINE
 from oncoflow.tracking.records import CandidateRecord
+from oncoflow.tracking.requirements import requirements
 from oncoflow.tracking.store import Store
 
 PARENT = "mlflow.parentRunId"
 RECIPE, DIGESTS, PREDICTIONS = "recipe.json", "sample_digests.json", "predictions.csv"
 SHOWN = "shown_metrics"
 _LONGEST_KEY, _LONGEST_VALUE = 250, 6000
-
-# Not oncoflow itself: a package index would answer to that name with a stranger's package.
-_LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "numba")
 
 
 class CandidateRun(NamedTuple):
@@ -186,7 +183,7 @@ def _log_candidate(store: Store, record: StudyRun, run: CandidateRun, tags: dict
             name=f"{candidate.model}-{candidate.feature_set}",
             loader_module="oncoflow",
             data_path=str(run.pipeline),
-            pip_requirements=[f"{library}>={version(library).partition('+')[0]}" for library in _LIBRARIES],
+            pip_requirements=requirements(),
         )
         # Logged against the model too, so that the UI's list of models can be sorted by AUC.
         metrics = [_metric(key, value, model_id=model.model_id) for key, value in candidate.metrics.items()]
