@@ -72,7 +72,7 @@ def peer(model, sheet, values, folds, clinical=()):
         return json.loads(subprocess.check_output([os.environ["PEER_PYTHON"], "-P", script, file, model]))
 
 
-def cohorts():
+def cohorts(peers=("coxnet", "forest")):
     rows = {}
     for name in COHORTS:
         sheet, values = read(name)
@@ -84,7 +84,7 @@ def cohorts():
             f"{one.model} {one.feature_set}": one.c_index for one in board.sort_values("model").itertuples()
         }
         folds = predictions.groupby("sample")["fold"].first().astype(int)[sheet.index].to_numpy()
-        for model in ("coxnet", "forest") if "PEER_PYTHON" in os.environ else ():
+        for model in peers if "PEER_PYTHON" in os.environ else ():
             row[f"peer {model}"] = c_index(sheet, peer(model, sheet, values, folds, clinical)["risks"], folds)
         rows[name] = pd.Series(row)
         print(name, rows[name].round(3).to_dict(), flush=True)

@@ -77,7 +77,7 @@ class RiskDecision(Decision, BaseEstimator):
         """`risk`, the log of the hazard against a typical patient's; `risk_group`; and `survival_TIME`."""
         weights, centre, cut, baseline = self._scales_of(scores)
         risk = (np.nan_to_num(scores[..., 0].T) * weights).sum(axis=1) - centre
-        groups = np.where(np.isnan(risk), None, np.where(risk > cut, HIGH, LOW).astype(object))
+        groups = np.array([LOW, HIGH, None])[np.where(np.isnan(risk), 2, risk > cut)]
         survival = np.exp(-baseline * np.exp(risk.clip(max=50))[:, None])
         columns = dict(zip(survival_columns(self.horizons), survival.T, strict=True))
         return pd.DataFrame({"risk": risk, self.call: groups, **columns})
@@ -128,7 +128,7 @@ def stacked(values: np.ndarray, sets: RiskSets) -> tuple[np.ndarray, float]:
     while True:
         fits = {
             view: fit_cox((values / spread)[:, [*chosen, view]], sets, _RIDGE)
-            for view in np.flatnonzero(varies)
+            for view in np.flatnonzero(varies).tolist()
             if view not in chosen
         }
         losses = {view: fit.loss for view, fit in fits.items() if (fit.coefficients > 0).all()}

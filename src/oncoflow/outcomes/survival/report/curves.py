@@ -59,8 +59,8 @@ def calibration_plot(held_out: RiskPredictions, name: str, where: str) -> Panel:
             or not table.survival(at)[0]
         ]
         x, y, low, high = np.reshape(points, (-1, 4)).T
-        style = {"color": colour(position), "label": horizon_text(horizon), "markersize": 3, "linewidth": 1}
-        axes.errorbar(x, y, [y - low, high - y], marker="o", **style)
+        shade, label = colour(position), horizon_text(horizon)
+        axes.errorbar(x, y, [y - low, high - y], fmt=".-", color=shade, linewidth=1, label=label)
     add_legend(axes, "upper left", "Horizon")
     caption = (
         f"{where} Patients are grouped by their predicted survival, and each group's Kaplan-Meier estimate "
