@@ -49,7 +49,10 @@ class Reading:
     view: str = ""
 
     def amounts(self, values: pd.DataFrame, features: pd.Index) -> np.ndarray:
-        cells = values.to_numpy()[:, values.columns.get_indexer(features)].astype(float, copy=False)
+        cells, at = values.to_numpy(), values.columns.get_indexer(features)
+        # Neighbouring columns, as in a screen of the whole layer, are far quicker to copy as a slice.
+        together = len(at) and (np.diff(at) == 1).all()
+        cells = cells[:, slice(at[0], at[-1] + 1) if together else at].astype(float)
         return np.exp2(cells.clip(0, LARGEST_LOG)) - 1 if self.logged else cells
 
     def reference_ratios(self, values: pd.DataFrame) -> np.ndarray:

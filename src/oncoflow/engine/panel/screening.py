@@ -9,7 +9,7 @@ from oncoflow.models.panel.contract import PanelModel
 from oncoflow.models.panel.selection import LAST_RESORT
 
 _SHORTLIST = 600
-_BLOCK = 512
+_BLOCK = 1024
 _CLIP_AT = 2.0
 # A feature that often fails makes a poor assay, and its gaps could stand in for the outcome.
 _LEAST_OBSERVED = 0.9
