@@ -158,6 +158,10 @@ class Outcome(ABC):
         """
 
     @abstractmethod
+    def contrast(self, design: Design) -> str:
+        """What a marker's effect compares, in words."""
+
+    @abstractmethod
     def target(self, design: Design) -> np.ndarray:
         """What an estimator is fitted to."""
 

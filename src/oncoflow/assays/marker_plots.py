@@ -62,10 +62,7 @@ def volcano(
         axes.text(x[position], heights[right], name, fontsize=7, ha="right" if right else "left", va="center")
     axes.set(xlabel=axis, ylabel="-log10 p")
     figure.legend(loc="outside upper center", ncols=3, frameon=False, markerscale=3, fontsize=8)
-    classes = findings.design.classes
-    contrast = (
-        f"{classes[1]} against {classes[0]}" if len(classes) == 2 else "the most distinct class of each"
-    )
+    contrast = findings.design.outcome.contrast(findings.design)
     caption = (
         f"{called.sum():,} of {len(tested):,} {noun} differ at q < {q_level:g} "
         f"({contrast}), on all training samples."

@@ -67,10 +67,10 @@ def _leading(subject: Subject, layer: str, view: str, top: pd.DataFrame, count: 
         "Importance": top["importance"],
         **{title: top[name].map("{:.0%}".format, na_action="ignore") for name, title in _SHARES.items()},
     }
-    contrast = f"{classes[1]} minus {classes[0]}" if subject.is_binary else "the named class minus the others"
+    contrast = subject.outcome.contrast(subject.cohort.design)
     caption = f"From the fit on all training samples; markers.csv has this view's {count:,}."
     caption += (
-        f" The effect is {contrast}. A high rank is a place in the top tenth by the model's importance."
+        f" The effect sets {contrast}. A high rank is a place in the top tenth by the model's importance."
     )
     if not subject.is_binary and (unmarked := [name for name in classes if name not in set(top["contrast"])]):
         caption += f" No marker of this view differs most in {listed(unmarked)}."

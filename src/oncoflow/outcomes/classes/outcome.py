@@ -67,6 +67,12 @@ class Classes(Outcome):
     ) -> pd.DataFrame:
         return of_classes()
 
+    def contrast(self, design: Design) -> str:
+        *others, last = design.classes
+        return (
+            f"{last} against {others[0]}" if len(others) == 1 else "its most distinct class against the rest"
+        )
+
     def target(self, design: Design) -> np.ndarray:
         return design.labels.to_numpy(dtype=object)
 

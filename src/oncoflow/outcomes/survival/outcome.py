@@ -81,6 +81,9 @@ class Survival(Outcome):
     ) -> pd.DataFrame:
         return score_tests(levels(), design)
 
+    def contrast(self, design: Design) -> str:
+        return "patients at their event against those still at risk"
+
     def target(self, design: Design) -> np.ndarray:
         return follow_up(design.targets["time"].to_numpy(), design.targets["event"].to_numpy())
 
