@@ -11,7 +11,9 @@ import pytest
 
 from oncoflow.errors import InputError
 from oncoflow.tables.files.yaml_file import read_yaml
+from oncoflow.tables.matrices.options import StudyIds
 from oncoflow.tables.sheets.sheet import read_sheet
+from tests.tables.test_cases import CASES
 from tests.tables.test_everyday_forms import CLEAN, EUROPEAN, VALUES, zipped
 from tests.tables.test_formats import BETAS, GEO, MANIFESTS, STAR
 
@@ -36,6 +38,18 @@ TEXTS = [
     "ID_REF,a Methylated signal,a Unmethylated signal,a Detection Pval\ncg00000001,5,9,0\n",
     "File ID\tFile Name\tSample ID\nx\tone.txt\ta, a\n",
     "seed: 1\nstudies:\n  a: &a {x: [1, 'b', 007], y: 0.5}\n  b:\n    <<: *a\n    z: |\n      text\n",
+]
+EXPORTS = [
+    *("olink_long/npx.csv", "msdial_alignment/Height_0.txt", "maxquant_protein_groups/proteinGroups.txt"),
+    *("nanostring_rcc_folder/rcc/S01.RCC", "cbioportal_blank_symbols/data_mrna.txt"),
+]
+OPTIONS = [
+    {},
+    {"value": "NPX"},
+    {"value": "a"},
+    {"repeats": "sum"},
+    {"sample_pattern": "{sample}*"},
+    {"keep": ["c*"]},
 ]
 PIECES = [
     *'\t\n\r,;" #.-e0[]{}:&*!?|\0\ufeff\u00a0é²',
@@ -82,12 +96,14 @@ def binary_files():
 def test_damaged_files_end_in_clear_errors(rounds, write, read, notices):
     rng = random.Random(rounds)
     seeds = [*(("txt", text.encode()) for text in TEXTS), *binary_files()]
+    seeds += [("txt", (CASES / export).read_bytes()) for export in EXPORTS]
     betas, counts = write(BETAS, "betas.csv"), write(STAR.format(5), "folder/one.txt")
     readers = [
         read_sheet,
         read_yaml,
         read,
         lambda path: read(path, samples=["a", "b", "007", "8"]),
+        lambda path: read(path, samples=StudyIds(["a", "S01", "S02"]), **rng.choice(OPTIONS)),
         lambda path: read(path, "expression"),
         lambda path: read(path, "methylation", scale=rng.choice(["beta", "m"])),
         lambda path: read(betas, "methylation", **{rng.choice(["annotation", "mask"]): path}),

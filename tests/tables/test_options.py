@@ -26,6 +26,14 @@ READABLE = {
     "prefix in rows": ("file,urea,lactate\nrun_P1,1,4\nrun_P2,2,5\nrun_P10,3,6\n", {}),
     "classes above the header": ("group,ill,ill,ill\nname,P1,P2,P10\n" + ROWS, {}),
     "ids above the header": (",P1,P2,P10\nname,a,b,c\n" + ROWS, {}),
+    "facts above the header": (
+        ",,Class,a,a,b\n,,Order,7,8,9\nno,name,note,P1,P2,P10\n0,urea,x,1,2,3\n1,lactate,x,4,5,6\n",
+        {},
+    ),
+    "totals beside the ids": (
+        "no,name,P1,P2,P10\n1,urea,1,2,3\n2,lactate,4,5,6\nTotal,,5,7,9\n",
+        {"feature_id": "name"},
+    ),
     "an old index": (",name,P1,P2,P10\n7,urea,1,2,3\n12,lactate,4,5,6\n", {}),
     "a failed blank": ("name,P1,P2,P10,blank\nurea,1,2,3,fail\nlactate,4,5,6,-inf\n", {}),
     "sample_pattern": (TWO_QUANTITIES, {"sample_pattern": "{sample} area"}),

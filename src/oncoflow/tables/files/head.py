@@ -185,10 +185,11 @@ def _exported_header(rows: list[Record]) -> tuple[int, Export]:
 
 def _most_telling(rows: list[Record], first: int, known: Collection[str]) -> int:
     """Of the rows of text over a matrix, the one with the sheet's ids; or else one that repeats far less."""
-    is_text = [not any(map(looks_numeric, row.cells[:200])) for row in rows[first + 1 : first + _HEADER_ROWS]]
-    if all(is_text) or not is_text[0]:
-        return first
-    names = {at: set(rows[at].cells) for at in range(first, first + 1 + is_text.index(False))}
+    top = rows[first : first + _HEADER_ROWS]
+    is_text = [not any(map(looks_numeric, row.cells[:200])) for row in top]
+    # Indented rows describe the columns, perhaps in numbers.
+    end = next((at for at, row in enumerate(top) if at and not is_text[at] and any(row.cells[:2])), 1)
+    names = {first + at: set(top[at].cells) for at in range(end) if at == 0 or is_text[at]}
     return max(
         names,
         key=lambda at: (max(1, len(names[at].intersection(known))), len(names[at]) > 1.5 * len(names[first])),

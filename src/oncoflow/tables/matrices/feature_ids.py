@@ -40,8 +40,12 @@ def is_running(heading: str, labels: Sequence[str]) -> bool:
     if _COUNTER.fullmatch(key(heading)) or few[0].startswith("FT"):
         return True
     numbers = [int(label.removeprefix("FT")) for label in few]
-    is_dense = max(numbers) - min(numbers) < 2 * len(labels) and max(numbers) < 100_000
-    return (is_dense or max(numbers) < 10 * len(labels)) and not _ACCESSION.fullmatch(key(heading))
+    # Filtering leaves gaps in a count, so under a heading like these any small numbers are one.
+    is_count = re.fullmatch("id|(feature|peak)(id|no|number)?", key(heading)) or max(numbers) - min(
+        numbers
+    ) < 2 * len(labels)
+    is_small = max(numbers) < (100_000 if is_count else 10 * len(labels))
+    return is_small and not _ACCESSION.fullmatch(key(heading))
 
 
 def ranked(grid: Grid, samples: Collection[str]) -> list[tuple[int, int | None, list[str]]]:
@@ -53,7 +57,9 @@ def ranked(grid: Grid, samples: Collection[str]) -> list[tuple[int, int | None, 
     top = grid.header[:LEADING_COLUMNS]
     if (mass := named(_MASS, top)) and (time := named(_TIME, top)):
         pairs = grid.values[:, [mass[0], time[0]]].tolist()
-        found.append((_POSITION, None, [f"mz{mz:.10g}_rt{rt:.10g}" if mz > 0 else "" for mz, rt in pairs]))
+        found.append(
+            (_POSITION, None, [f"mz{mz:.10g}_rt{rt:.10g}" if mz > 0 or rt > 0 else "" for mz, rt in pairs])
+        )
     return sorted(
         found,
         reverse=True,

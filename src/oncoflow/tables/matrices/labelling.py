@@ -26,6 +26,8 @@ from oncoflow.tables.matrices.options import TableOptions
 from oncoflow.tables.matrices.orientation import orient
 from oncoflow.tables.matrices.sample_names import as_regex, decorations, extracted, joined, members
 
+_FOOT_ROWS = 3
+
 
 @dataclass(frozen=True)
 class Labelling:
@@ -88,6 +90,9 @@ class Labeller:
         labels, ids = self._features()
         headings = ["" if vocabulary.is_detection_p(name) else name for name in self._measured(ids)]
         samples = self._samples(headings)
+        # A spreadsheet's row of totals says so in its first cell, wherever the ids are.
+        for row, cell in enumerate(grid.column(0)[-_FOOT_ROWS:][::-1]):
+            labels[-1 - row] = cell if vocabulary.is_summary(cell) else labels[-1 - row]
         skipped = self._controls()
         return Labelling(
             grid,
