@@ -99,15 +99,12 @@ def test_a_qc_sample_run_twice_leaves_the_others_their_names(samples):
     assert values["met0"].iloc[:4].to_dict() == {"P1": 0.83, "P2": 0.33, "P3": 0.48, "P4": 0.03}
 
 
-@pytest.mark.parametrize(
-    ("case", "named"),
-    [("outcome_column_among_features", "Tumour size (mm)"), ("outcome_column_among_features", "rfsMo")],
-)
-def test_the_audit_names_what_gives_the_label_away(case, named, study_of):
-    settings = Study.checked(study := study_of(case), where="test")
+def test_what_gives_the_label_away_is_left_out_or_named(study_of):
+    settings = Study.checked(study := study_of("outcome_column_among_features"), where="test")
     cohort = cohort_of(study)
     findings = audit_study(settings, cohort, study_folds(settings, cohort, 0), seed=0)
-    assert any(named in finding.message for finding in findings if finding.level == "warning")
+    assert "rfsMo" not in cohort.layers["data"].values
+    assert any("Tumour size (mm)" in finding.message for finding in findings if finding.level == "warning")
 
 
 def test_a_column_of_patients_groups_the_samples(study_of):

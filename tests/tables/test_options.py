@@ -104,6 +104,32 @@ def test_running_numbers_match_across_files_only_on_the_users_word(text, heading
     assert features(7, feature_id=heading) == {"1", "2"}
 
 
+@pytest.mark.parametrize("ids", [(17, 904), ("Peak_1", "Peak_2")])
+def test_peaks_are_known_by_mass_and_time_rather_than_by_number(ids, write):
+    path = write("ID,m/z,RT,P1,P2\n{},100.1,2.1,1,2\n{},200.2,3,4,5\n".format(*ids))
+    assert list(read_layer(path, kind="table")) == ["mz100.1_rt2.1", "mz200.2_rt3"]
+
+
+@pytest.mark.parametrize("samples", [IDS, None])
+@pytest.mark.parametrize("qc", ["QC", "Mix1"])
+def test_many_qc_rows_hide_no_sample(qc, samples, write):
+    rows = [f"{qc},7,8"] * 3 + ["P1,1,4", "P2,2,5", "P10,3,6"] + ["Pool,7,8"] * 6
+    path = write("Order,Name,urea,lactate\n" + "".join(f"{at},{row}\n" for at, row in enumerate(rows)))
+    pd.testing.assert_frame_equal(read_layer(path, kind="table", samples=samples), VALUES)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ID_REF,P1,P1_pval,P2,P2_pval\ncg00000001,0.5,0.5,0.25,0\ncg00000002,1,0,0,0\n",
+        "ID_REF,P1,P2,Detection Pval P2,Detection Pval P1\ncg00000001,0.5,0.25,0,0.5\ncg00000002,1,0,0,0\n",
+    ],
+)
+def test_detection_p_values_find_their_samples(text, write):
+    betas = read_layer(write(text), kind="methylation")["cg00000001"]
+    assert betas.fillna(-1).to_dict() == {"P1": -1, "P2": 0.25}
+
+
 def test_entrez_ids_are_no_running_numbers(write):
     values = read_layer(write(",P1,P2\n7157,1,2\n672,3,4\n"), kind="table", samples=IDS)
     assert list(values) == ["7157", "672"]

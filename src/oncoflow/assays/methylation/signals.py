@@ -24,14 +24,15 @@ def make_betas(labelling: Labelling) -> None:
     columns = [at for at, sample in enumerate(labelling.column_labels) if sample]
     headings = [header[at] for at in columns]
     if owners := extracted(headings, [METHYLATED]):
-        partners = _columns(header, UNMETHYLATED)
+        partners = {owner: at for at, owner in enumerate(extracted(header, [UNMETHYLATED]) or ()) if owner}
         for at, owner in zip(columns, owners, strict=True):
             if owner not in partners:
                 raise InputError(
                     f"{grid.where} has no unmethylated signal for {header[at]!r}. Export the betas."
                 )
             methylated, unmethylated = values[:, [at, partners[owner]]].clip(min=0).T
-            values[:, at] = methylated / (methylated + unmethylated + _ILLUMINA_OFFSET)
+            with np.errstate(invalid="ignore"):
+                values[:, at] = methylated / (methylated + unmethylated + _ILLUMINA_OFFSET)
         notify(f"{grid.name}: betas were made from the signals as M / (M + U + 100), without normalisation.")
     stems = owners or [re.sub(r"(?i)[ ._-]+(avg[ ._])?beta$", "", heading) for heading in headings]
     failures = 0
@@ -43,18 +44,14 @@ def make_betas(labelling: Labelling) -> None:
         notify(f"{grid.name}: {failures:,} values with a detection p over {_LARGEST_P} were read as missing.")
 
 
-def _columns(header: list[str], pattern: str) -> dict[str, int]:
-    return {owner: at for at, owner in enumerate(extracted(header, [pattern]) or ()) if owner}
-
-
 def _detection_columns(labelling: Labelling, samples: dict[int, str]) -> dict[int, int]:
-    """For each sample's column, that of its p values: the one of its name, or else the next."""
+    """Each sample's column of p values: the next, if that holds for all, or else the one of its name."""
     header = labelling.grid.header
     every = [at for at, name in enumerate(header) if is_detection_p(name)]
-    by_name = _columns(header, rf"(.+?)[ ._-]*{DETECTION_P}")
-    found = {at: by_name[stem] for at, stem in samples.items() if stem in by_name}
-    if not found and all(at - 1 in samples for at in every):
-        found = {at - 1: at for at in every}
+    found = {at - 1: at for at in every}
+    if found.keys() != samples.keys():
+        by_name = {DETECTION_P.sub("", header[at]): at for at in every}
+        found = {at: by_name[stem] for at, stem in samples.items() if stem in by_name}
     if unused := [header[at] for at in sorted(set(every).difference(found.values()))]:
         notify(f"{labelling.grid.name}: the detection p values {some(unused)} fit no sample, and are unused.")
     return found

@@ -41,7 +41,9 @@ _ABOUT_FEATURE = re.compile(
     r"|index))( .*)?|mz(min|max|med)|rt(min|max|med)|npeaks|ri|(exact |neutral |molecular )?(mass|weight)"
     rf"|protein group|charge|ppm|pubchem|kegg|{_SUMMARY}|"
 )
-DETECTION_P = r"detection[ ._]?p(?:[ ._-]?val(?:ue)?s?)?(?:[ ._]*\d+)?"
+DETECTION_P = re.compile(
+    r"(?i)[ ._-]*(detection[ ._]?p|(?<![a-z])p(?=[ ._-]?val))([ ._-]?val(ue)?s?)?(?![a-z])[ ._-]*"
+)
 _CONTROL = re.compile(
     r"(?i)(?<![a-z])([a-z]?qcs?|pool(ed)?|bla?n?k|std|standard|cal(ibrator)?|ref(erence)?|nist|srm|ltr|buffer"
     r"|water|pbs|ipc|(neg|pos)(ative|itive)?[ _-]?(control|ctrl)"
@@ -75,7 +77,7 @@ def is_control(label: str) -> bool:
 
 
 def is_detection_p(name: str) -> bool:
-    return re.search(f"(?i){DETECTION_P}$", name) is not None
+    return DETECTION_P.search(name) is not None
 
 
 def heads_samples(name: str) -> bool:

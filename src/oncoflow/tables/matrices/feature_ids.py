@@ -16,6 +16,7 @@ from oncoflow.tables.matrices.grid import Grid
 
 _COUNTER = re.compile(r"(row|alignment|peak)(id|no|number)|idx|index|row|no|proteingroup|unnamed0")
 _ACCESSION = re.compile(r".*(entrez|gene|probe|idref|target|transcript|chem|compid|ppm|shift|mz|mass).*")
+_SERIAL = re.compile(r"(?i)(peak|feature|unknown|f|m)[ _.-]?[0-9]+")
 _MASS = "(row|average)?mz(med)? quantmass pepmass"
 _TIME = "(row|average)?(rt|retentiontime)(med|min)?"
 _NAMES = "genenames? genesymbol symbol hugosymbol hgncsymbol genes? name metabolitename"
@@ -29,7 +30,8 @@ def spread(labels: Sequence[str]) -> list[str]:
 
 
 def is_distinct(labels: Sequence[str]) -> bool:
-    few = spread(labels)
+    """Whether most labels differ, apart from those of QC samples."""
+    few = [label for label in spread(labels) if not vocabulary.is_control(label)]
     return 2 * len(set(few)) > len(few)
 
 
@@ -56,6 +58,8 @@ def ranked(grid: Grid, samples: Collection[str]) -> list[tuple[int, int | None, 
             found.append((_worth(grid.header[at], labels, samples, is_first=not found), at, labels))
     top = grid.header[:LEADING_COLUMNS]
     if (mass := named(_MASS, top)) and (time := named(_TIME, top)):
+        # In a table of peaks, Peak_1 is a running number too.
+        found = [one for one in found if not all(map(_SERIAL.fullmatch, spread(one[2])))]
         pairs = grid.values[:, [mass[0], time[0]]].tolist()
         found.append(
             (_POSITION, None, [f"mz{mz:.10g}_rt{rt:.10g}" if mz > 0 or rt > 0 else "" for mz, rt in pairs])

@@ -19,7 +19,18 @@ from oncoflow.tables.sheets.sample_ids import loosely
 _MOST_CANDIDATES = 40
 # Damaged ids are looked for in a spread of labels; exact ones in all.
 _MOST_LABELS = 5_000
-_ROW_NUMBER_NAMES = ("", "idx", "index", "row", "no", "x", "unnamed 0")
+_ROW_NUMBER_NAMES = (
+    "",
+    "idx",
+    "index",
+    "row",
+    "no",
+    "x",
+    "unnamed 0",
+    "order",
+    "run order",
+    "injection order",
+)
 
 
 def id_candidates(

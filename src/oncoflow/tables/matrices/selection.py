@@ -83,26 +83,32 @@ def _strangers(
 ) -> np.ndarray:
     """The would-be samples to skip: for a study, all that are not its own; otherwise, faulty outsiders.
 
-    Without a sheet, an outsider is named as a control is, or has no digit where most names do.
+    Without a sheet, an outsider is named as a control is, occurs three times or more, or has no digit
+    where most names do.
     """
     grid, in_rows = labelling.grid, labelling.samples_in == "rows"
     samples, labels = (rows, labelling.row_labels) if in_rows else (columns, labelling.column_labels)
     names = pd.Index(labels).where(samples, "")
-    outside = samples & ~members(names, known)
-    if outside.sum() == samples.sum():
-        has_digit = np.asarray(names.str.contains(r"\d"))
-        outside &= names.map(vocabulary.is_control).to_numpy(bool) | (
-            ~has_digit & (2 * has_digit.sum() > samples.sum())
-        )
-    elif isinstance(known, StudyIds):
-        known.strangers += names[outside].unique().tolist()
-        return outside
+    has_digit, copies = np.asarray(names.str.contains(r"\d")), names.map(names.value_counts()).to_numpy()
+    odd = names.map(vocabulary.is_control).to_numpy(bool) | (copies > 2)
+    odd |= ~has_digit & (2 * has_digit.sum() > samples.sum())
+    is_member = members(labels, known) & samples
+    outside = samples & (~is_member if is_member.any() else odd)
     words = grid.words.only(rows[grid.words.rows] & columns[grid.words.columns])
-    faulty = names.duplicated(keep=False)
+    faulty = copies > 1
     faulty[words.rows if in_rows else words.columns] = True
     numbers = grid.numbers(outside, columns) if in_rows else grid.numbers(rows, outside).T
     faulty[outside] |= np.isinf(numbers).any(axis=1)
     skipped = outside & faulty
+    if is_member.any() and isinstance(known, StudyIds):
+        known.strangers += names[outside].unique().tolist()
+        if (skipped & ~odd).any():
+            notify(
+                f"{grid.name}: {some(names[skipped & ~odd].unique())} repeat or hold other things than "
+                "numbers. List them under `ignore`, or a model will refuse this file, which it reads without "
+                "the sheet."
+            )
+        return outside
     if skipped.sum() == samples.sum():
         return np.zeros_like(skipped)
     if skipped.any():
