@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 from oncoflow.errors import InputError
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     import numpy as np
     import pandas as pd
 
@@ -21,7 +23,6 @@ if TYPE_CHECKING:
     from oncoflow.report.chapters import Chapters
     from oncoflow.statistics.held_out import Candidate, HeldOut
 
-_CANNOT = "A model of this kind of outcome cannot be {}. Models of classes can."
 # The share of the positive class, or of each class by name.
 Prevalence = float | Mapping[str, float] | None
 
@@ -37,6 +38,8 @@ class SiteScores(NamedTuple):
         How far the unaligned features lie from training's, in deviations.
     labels, prevalence
         Class positions, and what is known of the samples whose label is -1.
+    targets
+        The outcome's further values, if any were given; blank where the label is -1.
     """
 
     aligned: np.ndarray
@@ -45,6 +48,7 @@ class SiteScores(NamedTuple):
     displacement: float
     labels: np.ndarray
     prevalence: Prevalence
+    targets: pd.DataFrame | None = None
 
 
 class AtSite(NamedTuple):
@@ -109,6 +113,8 @@ class Outcome(ABC):
         The metrics that the terminal shows, and those given for each batch and covariate.
     baseline
         The model that every other is tested against.
+    predicts_labels
+        Whether a label is a fact about the patient. If it only stratifies folds, its share says nothing.
     """
 
     metrics: ClassVar[dict[str, str]]
@@ -116,6 +122,7 @@ class Outcome(ABC):
     summarised: ClassVar[tuple[str, ...]]
     by_subgroup: ClassVar[tuple[str, ...]]
     baseline: ClassVar[str]
+    predicts_labels: ClassVar[bool] = True
 
     @property
     def metric(self) -> str:
@@ -140,8 +147,12 @@ class Outcome(ABC):
         """The labels of the samples that have data, in order. Refuses those that cannot be studied."""
 
     @abstractmethod
-    def settled(self, settings: Samples, design: Design) -> Samples:
-        """The settings by which another cohort's sheet gives the same kind of values as `design` has."""
+    def settled(self, settings: Samples, like: Design | Decision) -> Samples:
+        """The settings by which another cohort's sheet gives the values that a study or a model has."""
+
+    def require_comparable(self, targets: pd.DataFrame, like: Design | Decision, path: Path) -> None:
+        """Refuses what was read by those settings, if it cannot mean the same."""
+        return
 
     @abstractmethod
     def require_trainable(self, design: Design, evaluation: Evaluation) -> None: ...
@@ -202,16 +213,16 @@ class Outcome(ABC):
 
     # Other laboratories
 
+    @abstractmethod
     def shares(self, decision: Any, prevalence: Prevalence) -> np.ndarray:
         """Each label's share of a site's samples: as given, or else as in training."""
-        raise InputError(_CANNOT.format("adapted to a site"))
 
-    def at_site(self, decision: Any, site: SiteScores) -> AtSite:
-        raise InputError(_CANNOT.format("adapted to a site"))
+    @abstractmethod
+    def at_site(self, decision: Any, site: SiteScores) -> AtSite: ...
 
+    @abstractmethod
     def counting_failures(self, results: pd.DataFrame, design: Design) -> pd.DataFrame:
-        """A stored model's results as `held_out` should judge them: a sample without a call is wrong."""
-        raise InputError(_CANNOT.format("validated on another cohort"))
+        """A stored model's results as `held_out` should judge them: a missing call earns no credit."""
 
 
 @cache

@@ -16,7 +16,7 @@ from oncoflow.ingest.headings import heads_patients, heads_technical
 from oncoflow.ingest.layer_columns import layer_columns
 from oncoflow.ingest.patients import could_be_ids, patients_of
 from oncoflow.ingest.recodings import without_features, without_recodings
-from oncoflow.ingest.sheet import Sheet, folded, read_samples
+from oncoflow.ingest.sheet import Sheet, folded, read_like, read_samples
 from oncoflow.ingest.target_copies import without_target_copies
 from oncoflow.ingest.technical import technical_columns
 from oncoflow.notices import collect_notices, notify
@@ -34,10 +34,11 @@ def read_cohort(samples: Samples, layers: dict[str, LayerOptions], *, like: Desi
     Samples and features are sorted, so that their order in the files changes nothing. A further
     cohort takes its classes from the design that it is `like`, and may lack some of them.
     """
-    samples = samples if like is None else like.outcome.settled(samples, like)
     with collect_notices() as notices:
-        sheet = read_samples(samples.within(Path()))
-        sheet = sheet if like is None else sheet.of_classes(like.classes, samples.path)
+        if like is None:
+            sheet = read_samples(samples.within(Path()))
+        else:
+            sheet = read_like(samples.within(Path()), like).of_classes(like.classes, samples.path)
         left_out = dict(sheet.left_out)
         joined, file_ids = {}, {}
         for name in sorted(layers):

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from oncoflow.cohort import Design
 from oncoflow.config.samples import Samples
 from oncoflow.errors import InputError, counted, some, suggestion
 from oncoflow.notices import notify
-from oncoflow.outcome import outcome_named
+from oncoflow.outcome import Decision, outcome_named
 from oncoflow.tables.files.binary import given_samples
 from oncoflow.tables.sheets.sheet import read_sheet
 from oncoflow.tables.sheets.text_table import typed_as_text
@@ -91,6 +92,14 @@ def read_samples(settings: Samples) -> Sheet:
         cells,
         targets.loc[samples.index],
     )
+
+
+def read_like(settings: Samples, like: Design | Decision) -> Sheet:
+    """Another cohort's sheet, in the terms of a study or of a stored model."""
+    outcome = outcome_named(settings.outcome)
+    sheet = read_samples(outcome.settled(settings, like))
+    outcome.require_comparable(sheet.targets, like, settings.path)
+    return sheet
 
 
 def folded(text: str) -> str:

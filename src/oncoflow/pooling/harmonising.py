@@ -80,7 +80,7 @@ def onto_scale(
 def by_shares(values: pd.DataFrame, everyone: Design, train: pd.Index) -> pd.DataFrame:
     """Each further cohort in `train`, moved to where its classes put it. The others are unchanged."""
     design = everyone.of(train.intersection(values.index))
-    if design.cohorts is None or design.cohorts.nunique() < 2:
+    if design.cohorts is None or design.cohorts.nunique() < 2 or not design.outcome.predicts_labels:
         return values
     anchor = OWN if OWN in set(design.cohorts) else design.cohorts.mode()[0]
     members = design.labels.groupby(design.cohorts).groups

@@ -6,8 +6,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from oncoflow.errors import InputError
-
 if TYPE_CHECKING:
     from oncoflow.panels import Panel
     from oncoflow.report.page import Section
@@ -17,10 +15,14 @@ if TYPE_CHECKING:
 
 
 class Chapters(ABC):
-    """`loss` names what tuning minimises, and `at_chance` says what a score of 0.5 leaves unshown."""
+    """`loss` names what tuning minimises, and `at_chance` says what a score of 0.5 leaves unshown.
+
+    `without_a_call` says how `Outcome.counting_failures` treats such a sample.
+    """
 
     loss: ClassVar[str]
     at_chance: ClassVar[str]
+    without_a_call: ClassVar[str] = "counts as wrong"
 
     @abstractmethod
     def task(self, subject: Subject) -> str:
@@ -70,10 +72,10 @@ class Chapters(ABC):
     def curve(self, held_out: Any) -> Panel:
         """The one plot that is logged with a candidate."""
 
+    @abstractmethod
     def on_validation(self, validation: Validation) -> Iterator[str]:
         """The verdict's sentences on a stored model's results in another cohort."""
-        raise InputError("A model of this kind of outcome cannot be validated. Models of classes can.")
 
+    @abstractmethod
     def validation_sections(self, validation: Validation) -> Iterator[Section]:
         """The plots that go with them."""
-        return iter(())

@@ -32,7 +32,8 @@ def cohort_methods(subject: Subject) -> Iterator[str]:
         sizes = listed([f"{name}: {count}" for name, count in cohorts.value_counts().sort_index().items()])
         yield f"The samples came from {cohorts.nunique()} cohorts ({sizes}), joined on their shared features."
         yield f"Without labels, each feature of each cohort was given its mean and spread in cohort {OWN}."
-        yield "Within each fold, the training cohorts were then aligned allowing for their class shares."
+        if subject.outcome.predicts_labels:
+            yield "Within each fold, the training cohorts were then aligned allowing for their class shares."
     if names := [found.name for found in subject.evaluated.elsewhere]:
         yield f"The final model was validated on {listed(names)}, both frozen and after adapting it to"
         yield "each cohort's unlabelled values. Patients that it had learned from were left out."
@@ -56,7 +57,8 @@ def cohort_panels(subject: Subject) -> Iterator[Panel]:
     caption = (
         "The best model on each cohort, with 95% intervals over patients. The dotted line is its "
         "cross-validated figure. A frozen model is the registered one; an adapted one was fitted to the "
-        "cohort's values, without its labels. A sample without a call counts as wrong."
+        "cohort's values, without its labels. "
+        f"A sample without a call {subject.outcome.chapters.without_a_call}."
     )
     yield Panel("forest", "Cohort by cohort", caption, figure)
     shown = table[["cohort", "role", "model", "samples"]].rename(columns=str.capitalize)

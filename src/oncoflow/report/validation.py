@@ -19,7 +19,8 @@ def validation_verdict(validation: Validation, expected: Mapping[str, float]) ->
     outcome, metrics = validation.design.outcome, validation.metrics
     sentences = [*_against_training(validation, expected), *outcome.chapters.on_validation(validation)]
     if uncalled := len(validation.uncalled):
-        sentences.append(f"The model made no call for {counted(uncalled, 'sample')}. Each counts as wrong.")
+        fate = outcome.chapters.without_a_call
+        sentences.append(f"The model made no call for {counted(uncalled, 'sample')}. Each {fate}.")
     sentences += validation.batch.notices
     if validation.pipeline.site:
         sentences.append("The model was adapted to this site. No sample whose label it used is judged here.")
@@ -50,7 +51,7 @@ def validation_page(
         for name, words in outcome.metrics.items()
     ]
     table = pd.DataFrame(rows, columns=["Metric", "This cohort", "Cross-validation"])
-    caption = "With 95% intervals over patients. A sample without a call counts as wrong."
+    caption = f"With 95% intervals over patients. A sample without a call {outcome.chapters.without_a_call}."
     with drawing():
         sections = [
             Section("metrics", "Metrics", [Panel("metrics", "Here and in the study", caption, table)]),

@@ -8,7 +8,7 @@ from oncoflow.cohort import Design
 from oncoflow.config.samples import Samples
 from oncoflow.errors import InputError, counted, some
 from oncoflow.ingest.patients import patients_of
-from oncoflow.ingest.sheet import as_classes, folded, read_samples
+from oncoflow.ingest.sheet import as_classes, folded, read_like
 from oncoflow.notices import notify
 from oncoflow.scoring.pipeline import FittedPipeline
 from oncoflow.tables.sheets.sample_ids import id_mismatch_hint, match_samples
@@ -23,7 +23,7 @@ def read_labelled(
     Some classes may be absent. Samples that the sheet has and leaves out for `where` leave the layers too.
     """
     settings = _for_sheet(study, path)
-    sheet = read_samples(settings)
+    sheet = read_like(settings, pipeline.decision)
     listed = [*sheet.samples.index, *sheet.left_out]
     filters = tuple(f"{name} is " for name in settings.where)
     unwanted = [id_ for id_, why in sheet.left_out.items() if why.startswith(filters)]
@@ -56,8 +56,7 @@ def _for_sheet(study: Samples, path: Path) -> Samples:
         if present := tuple(value for value in wanted if folded(value) in found):
             where[name] = present
             notify(f"As in the study, only samples whose {name} is {some(present)} take part.")
-    unused = dict.fromkeys(["positive", "batch", "split", "worksheet", "data"])
+    unused = dict.fromkeys(["batch", "split", "worksheet", "data"])
     patient = study.patient if folded(study.patient or "") in cells else None
-    return study.model_copy(
-        update=unused | {"path": path, "patient": patient, "where": where, "classes": (), "covariates": ()}
-    )
+    own = {"path": path, "patient": patient, "where": where, "covariates": ()}
+    return study.model_copy(update=unused | own)

@@ -35,16 +35,21 @@ def adapt(
     labels: pd.Series | None = None,
     prevalence: Prevalence = None,
     patients: pd.Series | None = None,
+    targets: pd.DataFrame | None = None,
 ) -> FittedPipeline:
     """The pipeline for the site that these values come from, given as `read_layer` gives them.
 
-    `labels` and `patients` are by sample, for any of the samples. `prevalence` is of those without a label.
+    `labels`, `patients` and `targets` are a design's, for any of the samples. `prevalence` is of the others.
     """
     if pipeline.site:
         raise InputError("This model is a site's already. Adapt the study's own model, with all the samples.")
     if absent := pipeline.layers.keys() - layers.keys():
         raise InputError(
             f"Adapting needs the site's values for every layer. Give {some(sorted(absent))} too."
+        )
+    if labels is not None and targets is None and not pipeline.outcome.predicts_labels:
+        raise InputError(
+            "This model predicts no label. Leave the labels out, or give the sheet to `oncoflow adapt`."
         )
     shares = pipeline.outcome.shares(pipeline.decision, prevalence)
     layers = {name: layers[name].dropna(how="all").sort_index() for name in pipeline.layers}
@@ -58,6 +63,7 @@ def adapt(
         sorted({id_ for views in features.values() for id_ in next(iter(views.values())).index})
     )
     known = known.reindex(samples, fill_value=-1)
+    targets = None if targets is None else targets.reindex(samples)
     views = [view for view in pipeline.views if _is_measured(pipeline, view)]
     blocks = [features[view.layer][view.name] for view in views]
     shifts = [
@@ -76,7 +82,9 @@ def adapt(
             alignments[view.layer][view.name] = alignment
             aligned[view.layer][view.name] = alignment.transform(block)
         scores = pipeline.view_scores(aligned, samples)
-        found = SiteScores(scores, unaligned, centres, max(shifts, default=0), known.to_numpy(), prevalence)
+        found = SiteScores(
+            scores, unaligned, centres, max(shifts, default=0), known.to_numpy(), prevalence, targets
+        )
         decision, memberships, remarks = pipeline.outcome.at_site(pipeline.decision, found)
     for remark in remarks:
         notify(remark)
@@ -93,7 +101,7 @@ def adapt(
     adapted = replace(pipeline, layers=fitted, views=widened, decision=decision)
     site = Site(
         samples=len(samples),
-        shares=memberships.mean(axis=0).tolist(),
+        shares=memberships.mean(axis=0).tolist() if pipeline.outcome.predicts_labels else [],
         patients=sorted(map(patient_digest, owners)),
         digests=sorted(value_digests(adapted, layers).loc[lambda found: found.index.isin(labelled)]),
     )

@@ -19,7 +19,7 @@ from oncoflow.statistics.leaderboard import metric_columns
 
 @dataclass(frozen=True)
 class Validation:
-    """`held_out` counts a sample without a call as wrong. `left_out` says why any sample is not judged."""
+    """`held_out` gives a sample without a call no credit. `left_out` says why any sample is not judged."""
 
     pipeline: FittedPipeline
     design: Design

@@ -62,12 +62,16 @@ def adapt_version(
     """Register the predictor's model as adapted to the site. Gives what to tell the user."""
     with collect_notices() as notices:
         pipeline, layers, design = _read(predictor, files)
-        known = (
-            {} if design is None else {"labels": design.labels.astype(object), "patients": design.patients}
-        )
+        known = {}
+        if design is not None:
+            known = {
+                "labels": design.labels.astype(object),
+                "patients": design.patients,
+                "targets": design.targets,
+            }
         adapted = adapt(pipeline, layers, prevalence=prevalence, **known)
     assert adapted.site
-    shares = dict(zip(adapted.decision.classes, adapted.site.shares, strict=True))
+    shares = dict(zip(adapted.decision.classes, adapted.site.shares, strict=False))
     version = predictor.registry.register_site(
         site,
         predictor.version,
@@ -79,7 +83,7 @@ def adapt_version(
     taken = ", ".join(f"{share:.0%} {name}" for name, share in shares.items())
     return [
         *(f"Note: {notice}" for notice in notices),
-        f"Adapted on {counted(adapted.site.samples, 'sample')}, taken to be {taken}.",
+        f"Adapted on {counted(adapted.site.samples, 'sample')}{taken and f', taken to be {taken}'}.",
         f"Version {version} is version {predictor.version} adapted to {site}. Use it with --site {site}.",
     ]
 

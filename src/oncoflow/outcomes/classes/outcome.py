@@ -16,7 +16,7 @@ from oncoflow.config.evaluation import Evaluation
 from oncoflow.config.samples import Samples
 from oncoflow.errors import InputError, counted
 from oncoflow.models.catalogue import BASELINE
-from oncoflow.outcome import AtSite, Outcome, Prevalence, SiteScores
+from oncoflow.outcome import AtSite, Decision, Outcome, Prevalence, SiteScores
 from oncoflow.outcomes.classes import labels, sites
 from oncoflow.outcomes.classes.audit import class_sizes, suspect_labels
 from oncoflow.outcomes.classes.calibration import Calibrator
@@ -43,7 +43,7 @@ class Classes(Outcome):
     def label_order(self, found: pd.Series, settings: Samples) -> list[str]:
         return labels.class_order(found, settings)
 
-    def settled(self, settings: Samples, design: Design) -> Samples:
+    def settled(self, settings: Samples, like: Design | Decision) -> Samples:
         """The other cohort may lack a class."""
         return settings.model_copy(update={"positive": None, "classes": ()})
 

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from oncoflow.cohort import Design
 from oncoflow.models.survival.likelihood import RiskSets, fit_cox
 from oncoflow.outcome import Decision
+from oncoflow.outcomes.survival.clock import Clock
 from oncoflow.outcomes.survival.estimators import LifeTable
 from oncoflow.outcomes.survival.horizons import survival_columns
 from oncoflow.storage import stored
@@ -57,6 +58,8 @@ class RiskDecision(Decision, BaseEstimator):
         values, names = scores[..., 0].T, sorted(set(self.layers))
         time, event = design.targets["time"].to_numpy(), design.targets["event"].to_numpy() == 1
         self.scales_ = {}
+        self.clock_ = Clock.of(design.targets)
+        self.shares_ = design.labels.value_counts(normalize=True, sort=False).to_numpy()
         for size in range(1, len(names) + 1):
             for available in combinations(names, size):
                 usable = np.isin(self.layers, available)

@@ -31,6 +31,14 @@ def status_at(known: pd.DataFrame, horizons: Sequence[float]) -> pd.DataFrame:
     return pd.DataFrame(status, index=known.index, columns=survival_columns(horizons))
 
 
+def reached(targets: pd.DataFrame) -> list[float]:
+    """The horizons that have enough samples on either side to be judged."""
+    horizons = horizons_of(targets)
+    statuses = targets[survival_columns(horizons)]
+    fewest = np.minimum((statuses == 0).sum(), (statuses == 1).sum())
+    return [horizon for horizon, count in zip(horizons, fewest, strict=True) if count >= FEWEST_AT_A_HORIZON]
+
+
 def usual_horizons(known: pd.DataFrame, heading: str) -> list[float]:
     """1, 3 and 5 years if the heading gives the unit; else round numbers near the events' quartiles.
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +15,10 @@ from oncoflow.config.evaluation import Evaluation
 from oncoflow.config.samples import Samples
 from oncoflow.errors import InputError, counted, some
 from oncoflow.models.survival.likelihood import RiskSets, follow_up
-from oncoflow.outcome import Outcome
+from oncoflow.outcome import AtSite, Outcome, Prevalence, SiteScores
+from oncoflow.outcomes.survival import sites
 from oncoflow.outcomes.survival.audit import batch_findings, few_events
+from oncoflow.outcomes.survival.clock import Clock, require_one_unit
 from oncoflow.outcomes.survival.decision import HIGH, RiskDecision, stacked
 from oncoflow.outcomes.survival.follow_up import STRATA, read_follow_up
 from oncoflow.outcomes.survival.horizons import FEWEST_AT_A_HORIZON, horizons_of, survival_columns
@@ -38,6 +41,7 @@ class Survival(Outcome):
     summarised = ("c_index", "uno_c", "brier")
     by_subgroup = ("c_index", "brier")
     baseline = "cox"
+    predicts_labels = False
 
     def read(self, cells: pd.DataFrame, settings: Samples) -> tuple[pd.DataFrame, dict[str, str]]:
         return read_follow_up(cells, settings)
@@ -45,9 +49,11 @@ class Survival(Outcome):
     def label_order(self, found: pd.Series, settings: Samples) -> list[str]:
         return list(STRATA[:2] if found.isin(STRATA[:2]).all() else STRATA[2:])
 
-    def settled(self, settings: Samples, design: Design) -> Samples:
-        update = {"horizons": horizons_of(design.targets), "classes": tuple(design.classes)}
-        return settings.model_copy(update=update)
+    def settled(self, settings: Samples, like: Any) -> Samples:
+        return settings.model_copy(update={"horizons": _clock(like).horizons, "classes": tuple(like.classes)})
+
+    def require_comparable(self, targets: pd.DataFrame, like: Any, path: Path) -> None:
+        require_one_unit(Clock.of(targets), _clock(like), path)
 
     def require_trainable(self, design: Design, evaluation: Evaluation) -> None:
         if evaluation.binary_tasks or any(share for _, share in evaluation.threshold):
@@ -132,6 +138,21 @@ class Survival(Outcome):
     def chapters(self) -> Chapters:
         # Scoring must not wait for the plotting library.
         return resolve_name("oncoflow.outcomes.survival.report.chapters:CHAPTERS")
+
+    def shares(self, decision: RiskDecision, prevalence: Prevalence) -> np.ndarray:
+        if prevalence is not None:
+            raise InputError("A model of survival takes no prevalence. Give patients' follow-up instead.")
+        return decision.shares_
+
+    def at_site(self, decision: RiskDecision, site: SiteScores) -> AtSite:
+        return sites.at_site(decision, site)
+
+    def counting_failures(self, results: pd.DataFrame, design: Design) -> pd.DataFrame:
+        return sites.counting_failures(results, design.targets)
+
+
+def _clock(like: Design | RiskDecision) -> Clock:
+    return Clock.of(like.targets) if isinstance(like, Design) else like.clock_
 
 
 OUTCOME = Survival()

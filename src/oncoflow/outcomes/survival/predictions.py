@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,8 @@ AT_HORIZONS = {"time_auc": "AUC", "brier": "Brier score", "calibration": "Predic
 class RiskPredictions(HeldOut):
     """`risks`, `is_high` and `folds` are repeats x samples, and `survival` has a third axis of `horizons`.
 
-    Each fold's model has its own scale, so risks are ranked only within a fold.
+    Each fold's model has its own scale, so risks are ranked only within a fold. A horizon at which
+    `survival` is blank is not judged, and neither is a mean that would include it.
     """
 
     time: np.ndarray
@@ -41,15 +43,22 @@ class RiskPredictions(HeldOut):
         return len(np.unique(self.patients[self.event]))
 
     @cached_property
+    def blank_horizons(self) -> set[float]:
+        return set(compress(self.horizons, np.isnan(self.survival).all(axis=(0, 1))))
+
+    @cached_property
     def dependence(self) -> float:
         return dependence(self.score, self._size("c_index")) if self.cross_validated else 1.0
 
     def estimate(self, metric: str, *, at: float | None = None) -> Estimate:
         """A metric of one horizon is that `at` this one, else the mean over those that follow-up reaches."""
         horizons = self.horizons if metric in AT_HORIZONS else self.horizons[-1:]
+        horizons = horizons if at is None else (at,)
+        if metric != "c_index" and not self.blank_horizons.isdisjoint(horizons):
+            horizons = ()
         measures = [
             measure
-            for horizon in (horizons if at is None else [at])
+            for horizon in horizons
             for measure in self._measures(metric, horizon)
             if not np.isnan(measure.value)
         ]

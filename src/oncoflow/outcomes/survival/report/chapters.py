@@ -10,11 +10,13 @@ from oncoflow.outcomes.survival.estimators import LifeTable
 from oncoflow.outcomes.survival.horizons import horizon_text, horizons_of
 from oncoflow.outcomes.survival.predictions import RiskPredictions
 from oncoflow.outcomes.survival.report import curves, hazards
+from oncoflow.outcomes.survival.report import validation as elsewhere
 from oncoflow.panels import Panel
 from oncoflow.report.chapters import Chapters
 from oncoflow.report.page import Section
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import LEVEL, bounded, bounded_column, listed, p_clause, p_text
+from oncoflow.scoring.validation import Validation
 
 _GROUPS = "The groups were cut at the median risk of training patients."
 
@@ -22,6 +24,7 @@ _GROUPS = "The groups were cut at the median risk of training patients."
 class SurvivalChapters(Chapters):
     loss = "partial likelihood"
     at_chance = "patients can be ranked by their risk"
+    without_a_call = "counts as a patient of average risk"
 
     def task(self, subject: Subject) -> str:
         return f"Time to an event ({_unit(subject)})"
@@ -99,6 +102,12 @@ class SurvivalChapters(Chapters):
     def curve(self, held_out: RiskPredictions) -> Panel:
         caption = f"Out-of-fold. {_GROUPS}"
         return Panel("kaplan_meier", "Survival by risk group", caption, curves.kaplan_meier(held_out))
+
+    def on_validation(self, validation: Validation) -> Iterator[str]:
+        return elsewhere.sentences(validation)
+
+    def validation_sections(self, validation: Validation) -> Iterator[Section]:
+        return elsewhere.sections(validation)
 
 
 def _unit(subject: Subject) -> str:

@@ -1,6 +1,6 @@
 """Kaplan-Meier curves of the risk groups, and calibration and accuracy at each horizon."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,8 @@ def kaplan_meier(held_out: RiskPredictions, unit: str = "time") -> Figure:
     axes.set(xlim=(0, 1.03 * own.time.max()), ylim=(0, 1.02), ylabel="Share without an event")
     ticks = [tick for tick in axes.get_xticks() if tick <= own.time.max()]
     for row, (name, members) in enumerate([(LOW, ~own.is_high[0]), (HIGH, own.is_high[0])]):
+        if not members.any():
+            continue
         time, event, shade = own.time[members], own.event[members], colour(row)
         table = LifeTable.of(time, event)
         steps, censored = np.append(0, table.times), np.unique(time[~event])
@@ -50,6 +52,8 @@ def calibration_plot(held_out: RiskPredictions, name: str, where: str) -> Panel:
     axes.plot([0, 1], [0, 1], color=PALE, linewidth=1)
     bins = int(np.clip(len(own.time) // _PATIENTS_IN_A_BIN, 1, _MOST_BINS))
     for position, horizon in enumerate(own.horizons):
+        if horizon in own.blank_horizons:
+            continue
         predicted, at = own.survival[0, :, position], np.array([horizon])
         points = [
             (predicted[rows].mean(), *table.survival(at), *table.interval(at)[:, 0])
@@ -69,23 +73,27 @@ def calibration_plot(held_out: RiskPredictions, name: str, where: str) -> Panel:
     return Panel(name, "Calibration at the horizons", caption, figure)
 
 
-def horizon_panels(subject: Subject) -> Iterator[Panel]:
-    held_out = subject.validated[subject.winner]
+def horizon_table(held_out: RiskPredictions, metrics: Mapping[str, float], where: str) -> Panel:
     table, horizons = LifeTable.of(held_out.time, held_out.event), held_out.horizons
     observed, names = table.survival(np.array(horizons)), list(map(horizon_text, horizons))
-    best = subject.board.iloc[0]
+    observed[np.isin(horizons, list(held_out.blank_horizons))] = np.nan
     columns = {
         "Horizon": names,
         "Followed beyond it": [(held_out.time > horizon).sum() for horizon in horizons],
         "Observed survival": observed,
         **{
-            title: [bounded_column(best, f"{metric}[{name}]") for name in names]
+            title: [bounded_column(metrics, f"{metric}[{name}]") for name in names]
             for metric, title in AT_HORIZONS.items()
         },
         "Brier score with no model": observed * (1 - observed),
     }
-    caption = f"{subject.name_of(subject.winner)}, out-of-fold, with 95% intervals."
-    yield Panel("horizons", "Performance at each horizon", caption, pd.DataFrame(columns))
+    caption = f"{where}, with 95% intervals."
+    return Panel("horizons", "Performance at each horizon", caption, pd.DataFrame(columns))
+
+
+def horizon_panels(subject: Subject) -> Iterator[Panel]:
+    held_out = subject.validated[subject.winner]
+    yield horizon_table(held_out, subject.board.iloc[0], f"{subject.name_of(subject.winner)}, out-of-fold")
 
     figure = new_figure(HALF_PAGE, 3.5)
     axes = figure.add_subplot(xlabel="Horizon", ylabel="AUC")
