@@ -131,7 +131,7 @@ class Outcome(ABC):
     def in_words(self, metric: str) -> str:
         """The metric's name within a sentence."""
         name = self.metrics[metric]
-        return name.lower() if name[1:].islower() and not name.startswith("Brier") else name
+        return name.lower() if name[1:].islower() and not name.startswith(("Brier", "C-")) else name
 
     # Reading
 

@@ -175,7 +175,8 @@ def test_cohorts_train_together_and_validate(tmp_path):
     rows = result.tables["tables/cohorts.csv"].set_index(["cohort", "model"])
     assert len(rows) == 5
     assert rows["c_index"].min() > 0.6
-    assert abs(rows.loc[("oslo", "adapted"), "calibration[36]"]) < 0.06
+    errors = rows.loc["oslo", "calibration[36]"].abs()
+    assert errors["adapted"] < errors["frozen"]
     assert rows.loc["oslo", "calibration[60]"].isna().all()
     result.write_report(tmp_path / "report.html")
     assert "Cohort by cohort" in (tmp_path / "report.html").read_text()

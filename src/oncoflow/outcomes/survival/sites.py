@@ -5,7 +5,7 @@ from copy import copy
 import numpy as np
 import pandas as pd
 
-from oncoflow.errors import InputError, counted, some
+from oncoflow.errors import InputError, counted
 from oncoflow.outcome import AtSite, SiteScores
 from oncoflow.outcomes.survival.decision import RiskDecision
 from oncoflow.outcomes.survival.estimators import LifeTable
@@ -45,8 +45,8 @@ def at_site(decision: RiskDecision, site: SiteScores) -> AtSite:
             layers: scale._replace(baseline=np.maximum.accumulate(scale.baseline * factors.to_numpy()))
             for layers, scale in moved.scales_.items()
         }
-        each = [f"{factor:.2f} at {horizon_text(horizon)}" for horizon, factor in factors.items()]
-        remarks.append(f"From the site's follow-up, the baseline hazard is multiplied by {some(each, 10)}.")
+        each = ", ".join(f"{factor:.2f} at {horizon_text(horizon)}" for horizon, factor in factors.items())
+        remarks.append(f"From the site's follow-up, the baseline hazard is multiplied by {each}.")
     return AtSite(moved, np.tile(decision.shares_, (len(site.labels), 1)), remarks)
 
 
