@@ -1,14 +1,14 @@
 """Store each model and kind of layer that has no file yet: `python -m tests.scoring.store_models`."""
 
-import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 
-from oncoflow import read_layer
+from oncoflow import fit_study, load_model, read_layer
 from oncoflow.assays import KINDS
-from oncoflow.models.catalogue import BASELINE, MODELS, model_named
+from oncoflow.models.catalogue import BASELINE, MODELS, SURVIVAL_MODELS, model_named
 from oncoflow.storage import FORMAT_VERSION
 from oncoflow.tracking.packaged import PackagedPipeline
 from tests.scoring.training import every_layer_study, train
@@ -37,15 +37,38 @@ def main(root):
     wanted = [(model, "isomir" if "cnn" in model else "table") for model in MODELS] + [
         (BASELINE, kind) for kind in KINDS
     ]
-    for path in (FOLDER / f"{model}.{kind}.zip" for model, kind in wanted):
-        if not path.exists():
-            shutil.copyfile(trained / path.name, path)
-            scores = PackagedPipeline(path).predict(pd.read_csv(FOLDER / "samples.csv"))
-            answers, file = (
-                scores[["sample", "predicted", "p_tumour"]].assign(model=path.stem),
-                FOLDER / "answers.csv",
-            )
-            answers.to_csv(file, mode="a", header=not file.exists(), index=False)
+    for name in (f"{model}.{kind}.zip" for model, kind in wanted):
+        _store(load_model(trained / name), FOLDER / name)
+    for name, pipeline in _further(study, root).items():
+        _store(pipeline, FOLDER / f"{name}.zip")
+
+
+def _further(study, root):
+    """Panels, a site's model, and the models of survival."""
+    rna, table = ({kind: study["layers"][kind]} for kind in ("expression", "table"))
+    sheet = pd.read_csv(study["samples"]["path"])
+    months = np.random.default_rng(0).exponential(np.where(sheet["label"] == "tumour", 10, 40))
+    sheet.assign(months=months, died=(sheet.index % 4 > 0) * 1).to_csv(root / "follow_up.csv", index=False)
+    follow_up = {"path": root / "follow_up.csv", "id": "sample", "time": "months", "event": "died"}
+    few_trees = {model: {"n_estimators": 12} for model in ("forest", "boosting")}
+    survival = study | {"samples": follow_up, "layers": table, "models": list(SURVIVAL_MODELS)}
+    fitted = fit_study(survival | {"model_options": few_trees}, workers=1).models
+    pipelines = {f"survival_{model}.table": pipeline for (model, _), pipeline in fitted.items()}
+    pipelines["survival_panel.table"] = fit_study(survival | {"models": ["cox"], "panel": {"size": 3}}).model
+    pipelines["panel.expression"] = fit_study(study | {"layers": rna, "panel": {"size": 3}}, workers=1).model
+    elsewhere = {"table": read_layer(**table["table"]) + 1}
+    pipelines["site.table"] = fit_study(study | {"layers": table}, workers=1).model.adapt(elsewhere)
+    return pipelines
+
+
+def _store(pipeline, path):
+    if path.exists():
+        return
+    pipeline.save(path)
+    scores = PackagedPipeline(path).predict(pd.read_csv(FOLDER / "samples.csv"))
+    answers = scores.filter(regex="^(sample|predicted|p_tumour|risk|risk_group)$").assign(model=path.stem)
+    earlier = [pd.read_csv(file)] if (file := FOLDER / "answers.csv").exists() else []
+    pd.concat([*earlier, answers]).to_csv(file, index=False)
 
 
 if __name__ == "__main__":
