@@ -9,7 +9,6 @@ import pytest
 from oncoflow.outcomes.survival.simulate import simulated_cohort, write_demo
 from tests.workspaces import Site
 
-
 pytestmark = pytest.mark.slow
 
 

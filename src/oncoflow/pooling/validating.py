@@ -59,6 +59,8 @@ def audit_elsewhere(found: Elsewhere, at_home: HeldOut) -> Iterator[Finding]:
 
 
 def _failure(validation: Validation, at_home: HeldOut) -> str:
+    if len(validation.uncalled) == len(validation.design.samples):
+        return "it makes no call"
     return "; ".join(shortfalls(at_home, validation.held_out, validation.design).values())
 
 

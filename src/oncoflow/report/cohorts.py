@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from oncoflow.config.cohorts import OWN
+from oncoflow.errors import counted
 from oncoflow.panels import FULL_PAGE, GREY, Panel, colour, new_figure
 from oncoflow.pooling.validating import ADAPTED, FROZEN
 from oncoflow.report.drawing import short
@@ -15,16 +16,20 @@ _COLOURS = {FROZEN: colour(0), ADAPTED: colour(1)}
 
 
 def cohort_sentences(subject: Subject) -> Iterator[str]:
-    table = subject.evaluated.by_cohort
     if (cohorts := subject.cohort.design.cohorts) is not None:
         yield f"Each of the {cohorts.nunique()} training cohorts was held out in turn."
-    for name, rows in table[table["role"] == "validation"].groupby("cohort") if len(table) else []:
+    for found in subject.evaluated.elsewhere:
         figures = [
-            f"{bounded_column(row, subject.metric)} {row['model']}"
-            for _, row in rows.dropna(subset=subject.metric).iterrows()
+            f"{bounded_column(one.metrics, subject.metric)} {form}"
+            for form, one in found.validations.items()
+            if len(one.uncalled) < len(one.design.samples) and not np.isnan(one.metrics[subject.metric])
         ]
         if figures:
-            yield f"On the validation cohort {name}, the {subject.metric_name} is {listed(figures)}."
+            yield f"On the validation cohort {found.name}, the {subject.metric_name} is {listed(figures)}."
+        for form, one in found.validations.items():
+            if len(one.uncalled):
+                samples = counted(len(one.design.samples), "sample")
+                yield f"The {form} model makes no call for {len(one.uncalled)} of {found.name}'s {samples}."
 
 
 def cohort_methods(subject: Subject) -> Iterator[str]:
