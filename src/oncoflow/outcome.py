@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from oncoflow.config.evaluation import Evaluation
     from oncoflow.config.samples import Samples
     from oncoflow.report.chapters import Chapters
+    from oncoflow.scoring.gates import OutcomeGates
     from oncoflow.statistics.held_out import Candidate, HeldOut
 
 # The share of the positive class, or of each class by name.
@@ -115,6 +116,8 @@ class Outcome(ABC):
         The model that every other is tested against.
     predicts_labels
         Whether a label is a fact about the patient. If it only stratifies folds, its share says nothing.
+    gates
+        Its part in promotion.
     """
 
     metrics: ClassVar[dict[str, str]]
@@ -123,6 +126,7 @@ class Outcome(ABC):
     by_subgroup: ClassVar[tuple[str, ...]]
     baseline: ClassVar[str]
     predicts_labels: ClassVar[bool] = True
+    gates: ClassVar[OutcomeGates]
 
     @property
     def metric(self) -> str:
@@ -210,6 +214,16 @@ class Outcome(ABC):
     @abstractmethod
     def chapters(self) -> Chapters:
         """Its parts of the report."""
+
+    # In service
+
+    @abstractmethod
+    def calls(self, decision: Any) -> list[str]:
+        """The values that a decision's call can take."""
+
+    @abstractmethod
+    def described(self, decision: Any) -> dict[str, Any]:
+        """What a decision predicts, for an exported model's card."""
 
     # Other laboratories
 

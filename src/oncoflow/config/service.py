@@ -13,6 +13,7 @@ _Prevalence = Annotated[float, Field(gt=0, lt=1)]
 
 class Promotion(Settings):
     automatic: bool = False
+    # Of the metric that ranks the models: the AUC, or for survival the C-index.
     min_auc_low: float = Field(default=0.55, ge=0, le=1)
     clean_audit: bool = True
     tolerance: float = Field(default=0.0, ge=0, le=1)

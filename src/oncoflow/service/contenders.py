@@ -9,6 +9,7 @@ from oncoflow.cohort import Cohort
 from oncoflow.pipeline.digests import Digests, renamed
 from oncoflow.scoring.batches import score_batch
 from oncoflow.scoring.pipeline import FittedPipeline, patient_digest
+from oncoflow.statistics.folds import FINAL
 from oncoflow.statistics.held_out import TEST_FOLD
 
 
@@ -33,7 +34,7 @@ class Batch:
 class Hearing:
     """A contender and today's cohort, whose `digests` are given. The test split takes no part.
 
-    `record` has the out-of-fold predictions and the labels of the contender's training samples, under
+    `record` has the out-of-fold predictions and the outcomes of the contender's training samples, under
     today's ids. `known` are those still in the cohort, and `new` the rest of today's training samples.
     """
 
@@ -62,10 +63,14 @@ class Hearing:
 
     @cached_property
     def held_out(self) -> pd.DataFrame:
-        """Today's samples, each scored by a fit that never saw its patient: a fold's, or the stored one."""
+        """Today's samples, each scored by a fit that never saw its patient: a fold's, or the stored one.
+
+        The columns are the decision's results, and `fold`, which tells the fits apart.
+        """
         stored = [self.on_new.scores, self.score(self.cohort.gate).scores]
-        parts = [self.record.loc[self.known], *(scores[scores.index.isin(self.unseen)] for scores in stored)]
-        columns = ["predicted", *(f"p_{name}" for name in self.pipeline.decision.classes)]
+        unseen = [scores[scores.index.isin(self.unseen)].assign(fold=FINAL) for scores in stored]
+        parts = [self.record.loc[self.known], *unseen]
+        columns = self.record.columns.intersection(unseen[0].columns)
         return pd.concat([part[columns] for part in parts if len(part)] or [parts[0][columns]]).dropna()
 
     def score(self, samples: pd.Index, features: dict[str, pd.Index] | None = None) -> Batch:

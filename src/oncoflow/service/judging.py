@@ -7,8 +7,9 @@ from typing import NamedTuple, TypeVar
 from oncoflow.cohort import Cohort
 from oncoflow.errors import some
 from oncoflow.pipeline.digests import sample_digests
+from oncoflow.scoring.gates import Gate
 from oncoflow.service.contenders import Contender, Hearing
-from oncoflow.service.gates import Gate, all_passed, data_gates, layer_gates, model_gates
+from oncoflow.service.gates import all_passed, data_gates, layer_gates, model_gates
 
 Member = TypeVar("Member")
 _FOREBEARS_SLACK = 2
@@ -88,12 +89,10 @@ def judge(
 def _obstacle(contender: Contender, cohort: Cohort) -> Gate | None:
     """The failed gate of a model that cannot be tried on this cohort at all."""
     pipeline, name = contender.pipeline, f"version {contender.version}"
-    if set(pipeline.decision.classes) != set(cohort.design.classes):
-        today = some(cohort.design.classes, limit=8)
-        return Gate(
-            False,
-            f"{name} has the classes {some(pipeline.decision.classes, limit=8)}, and today's are {today}.",
-        )
+    if (kind := pipeline.decision.outcome) != cohort.design.kind:
+        return Gate(False, f"{name} predicts {kind}, and today's study is of {cohort.design.kind}.")
+    if obstacle := pipeline.outcome.gates.obstacle(pipeline.decision, cohort.design):
+        return Gate(False, f"{name} {obstacle}")
     if missing := sorted(pipeline.layers.keys() - cohort.layers.keys()):
         return Gate(False, f"{name} reads layer {some(missing)}, which today's study lacks.")
     return None

@@ -16,7 +16,7 @@ from oncoflow.scoring.exported import export
 from oncoflow.scoring.new_samples import read_new_samples
 from oncoflow.scoring.pipeline import FittedPipeline
 from oncoflow.scoring.score_files import require_replaceable
-from oncoflow.service.scoring_log import LoggedBatch, log_batch
+from oncoflow.service.scoring_log import LoggedBatch, log_batch, shares_of_calls
 from oncoflow.tables.files.streams import require
 from oncoflow.tracking.registry import CHAMPION, Registry
 
@@ -68,9 +68,9 @@ class Predictor:
         scored = score_batch(self.pipeline, layers)
         inputs = {f"{name}.path": str(path) for name, path in paths.items()}
         inputs |= {f"{name}.hash": content_hash(path, hash_of) for name, path in paths.items()}
-        notices = [*self.notices, *notices]
+        notices, shares = [*self.notices, *notices], shares_of_calls(self.pipeline, scored)
         batch = LoggedBatch(
-            scored.scores, scored.drift, output.name, self.version, self.training_run, inputs, notices
+            scored.scores, scored.drift, output.name, self.version, self.training_run, inputs, notices, shares
         )
         # The file appears only once it is on the record.
         with replacing(output) as draft:

@@ -11,8 +11,9 @@ from oncoflow.errors import InputError
 from oncoflow.files import fingerprint
 from oncoflow.ingest.stored import load_cohort
 from oncoflow.pipeline.workspace import Workspace
+from oncoflow.scoring.gates import Gate
 from oncoflow.service.contenders import Contender
-from oncoflow.service.gates import Gate, all_passed
+from oncoflow.service.gates import all_passed
 from oncoflow.service.judging import Judgement, forebears_in, judge
 from oncoflow.tracking.history import FORCED, PROMOTED, REFUSED, Entry, History
 from oncoflow.tracking.registry import CHALLENGER, CHAMPION, Registry
@@ -105,9 +106,9 @@ def _against_champions(
     layers, known = challenger.pipeline.layers.keys(), parent.data.tags["study_layers"].split()
     if layers.isdisjoint(known):
         return Judgement([Gate(False, "the challenger reads none of the layers that the champion is given.")])
-    stand_in = None
+    stand_in, baseline = None, champion.pipeline.outcome.baseline
     if layers - champion.pipeline.layers.keys() and (
-        run := sibling(registry.store, parent, candidate.data.tags["feature_set"])
+        run := sibling(registry.store, parent, baseline, candidate.data.tags["feature_set"])
     ):
         stand_in = _from_run(registry, champion.version, run, parent)
     gated = [at for at, entry in enumerate(lineage) if entry.decision == PROMOTED]

@@ -8,6 +8,7 @@ from filelock import FileLock
 
 from oncoflow.pipeline.workspace import Workspace
 from oncoflow.scoring.batches import ScoredBatch
+from oncoflow.scoring.pipeline import FittedPipeline
 from oncoflow.service.file_names import printable
 from oncoflow.tables.files.writing import write_csv
 from oncoflow.tracking.registry import Registry
@@ -16,13 +17,17 @@ from oncoflow.tracking.runs import open_run
 
 @dataclass(frozen=True)
 class LoggedBatch(ScoredBatch):
-    """A batch with the version that scored it. `inputs` says where the samples came from."""
+    """A batch with the version that scored it. `inputs` says where the samples came from.
+
+    `shares` has each call's share of the scored samples.
+    """
 
     name: str
     version: int
     training_run: str
     inputs: dict[str, str]
     reading_notices: list[str]
+    shares: dict[str, float]
 
     @property
     def notices(self) -> list[str]:
@@ -34,7 +39,6 @@ class LoggedBatch(ScoredBatch):
     @property
     def metrics(self) -> dict[str, float]:
         scores, scored = self.scores, self.scored
-        classes = [column.removeprefix("p_") for column in scores if column.startswith("p_")]
         return {
             "samples": len(scores),
             "not_scored": len(scores) - len(scored),
@@ -42,8 +46,13 @@ class LoggedBatch(ScoredBatch):
             "coverage": scores["coverage"].mean(),
             "novelty": scored["novelty"].median() if len(scored) else float("nan"),
             **{f"drift.{view}": shift for view, shift in self.drift.items()},
-            **{f"share.{name}": (scored["predicted"] == name).mean() for name in classes},
+            **{f"share.{name}": share for name, share in self.shares.items()},
         }
+
+
+def shares_of_calls(pipeline: FittedPipeline, batch: ScoredBatch) -> dict[str, float]:
+    called = batch.scored[pipeline.decision.call]
+    return {name: float((called == name).mean()) for name in pipeline.outcome.calls(pipeline.decision)}
 
 
 def log_batch(workspace: Workspace, registry: Registry, batch: LoggedBatch) -> None:

@@ -28,7 +28,7 @@ from oncoflow.pipeline.workspace import Workspace
 from oncoflow.scoring.batches import score_batch
 from oncoflow.service.payloads import READERS, read_payload
 from oncoflow.service.predicting import Predictor
-from oncoflow.service.scoring_log import LoggedBatch, log_batch, logging_lock
+from oncoflow.service.scoring_log import LoggedBatch, log_batch, logging_lock, shares_of_calls
 from oncoflow.service.servers import claim_port
 from oncoflow.tracking.packaged import layers_of
 
@@ -128,13 +128,21 @@ class _Service:
         rows = [dict(zip(scores.columns, row, strict=True)) for row in scores.to_numpy(object).tolist()]
         now = datetime.now(UTC).isoformat(timespec="microseconds")
         inputs = {"request.time": now, "request.hash": hashlib.md5(body, usedforsecurity=False).hexdigest()}
+        shares = shares_of_calls(predictor.pipeline, scored)
         batch = LoggedBatch(
-            scores, scored.drift, "HTTP request", predictor.version, predictor.training_run, inputs, []
+            scores,
+            scored.drift,
+            "HTTP request",
+            predictor.version,
+            predictor.training_run,
+            inputs,
+            [],
+            shares,
         )
         # Before the reply, so that no answer is given that could be missing from the record.
         with replacing(self.queue / f"{time.time_ns()}.{uuid.uuid4().hex}.json") as draft:
             draft.write_text(json.dumps(vars(batch) | {"scores": rows}))
-        # JSON has no NaN, and a sample that was refused has no probabilities.
+        # JSON has no NaN, and a sample that was refused has no results.
         replies = [{name: None if pd.isna(cell) else cell for name, cell in row.items()} for row in rows]
         return JSONResponse({"predictions": [row | {"model_hash": predictor.model_hash} for row in replies]})
 

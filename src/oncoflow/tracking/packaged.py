@@ -33,7 +33,7 @@ class PackagedPipeline:
         except InputError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
         scores["model_hash"] = self.model_hash
-        # JSON has no NaN, and a sample that was refused has no probabilities.
+        # JSON has no NaN, and a sample that was refused has no results.
         return scores.astype(object).where(scores.notna(), None) if scores.isna().any(axis=None) else scores
 
 

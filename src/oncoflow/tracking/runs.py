@@ -16,7 +16,6 @@ import pandas as pd
 from mlflow.entities import Metric, Param, Run
 
 from oncoflow.files import file_hash, fingerprint
-from oncoflow.models.catalogue import BASELINE
 from oncoflow.tracking.records import CandidateRecord
 from oncoflow.tracking.requirements import requirements
 from oncoflow.tracking.store import Store
@@ -106,10 +105,10 @@ def best_child(store: Store, parent: Run) -> Run:
     )[0]
 
 
-def sibling(store: Store, parent: Run, feature_set: str) -> Run | None:
-    """The run's baseline model on this feature set, if it had one."""
+def sibling(store: Store, parent: Run, model: str, feature_set: str) -> Run | None:
+    """The run's child with this model and feature set, if it had one."""
     wanted = f"tags.{PARENT} = '{parent.info.run_id}' and tags.feature_set = '{feature_set}'"
-    found = store.client.search_runs([parent.info.experiment_id], f"{wanted} and tags.model = '{BASELINE}'")
+    found = store.client.search_runs([parent.info.experiment_id], f"{wanted} and tags.model = '{model}'")
     return next(iter(found), None)
 
 

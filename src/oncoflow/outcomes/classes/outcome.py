@@ -21,6 +21,7 @@ from oncoflow.outcomes.classes import labels, sites
 from oncoflow.outcomes.classes.audit import class_sizes, suspect_labels
 from oncoflow.outcomes.classes.calibration import Calibrator
 from oncoflow.outcomes.classes.decision import ClassDecision, probability_columns
+from oncoflow.outcomes.classes.gates import ClassGates
 from oncoflow.outcomes.classes.predictions import METRICS, ClassPredictions
 from oncoflow.statistics.folds import FEWEST_PATIENTS
 
@@ -36,6 +37,7 @@ class Classes(Outcome):
     summarised = ("auc", "accuracy", "balanced_accuracy")
     by_subgroup = ("auc", "accuracy", "sensitivity", "specificity")
     baseline = BASELINE
+    gates = ClassGates()
 
     def read(self, cells: pd.DataFrame, settings: Samples) -> tuple[pd.DataFrame, dict[str, str]]:
         return labels.read_labels(cells[settings.label], settings)
@@ -118,6 +120,12 @@ class Classes(Outcome):
     def audit(self, cohort: Cohort, validated: dict[Candidate, Any]) -> Iterator[Finding]:
         yield from class_sizes(cohort)
         yield from suspect_labels(validated)
+
+    def calls(self, decision: ClassDecision) -> list[str]:
+        return decision.classes
+
+    def described(self, decision: ClassDecision) -> dict[str, Any]:
+        return {"classes": decision.classes}
 
     @property
     def chapters(self) -> Chapters:

@@ -19,8 +19,9 @@ from oncoflow.outcome import AtSite, Outcome, Prevalence, SiteScores
 from oncoflow.outcomes.survival import sites
 from oncoflow.outcomes.survival.audit import batch_findings, few_events
 from oncoflow.outcomes.survival.clock import Clock, require_one_unit
-from oncoflow.outcomes.survival.decision import HIGH, RiskDecision, stacked
+from oncoflow.outcomes.survival.decision import HIGH, LOW, RiskDecision, stacked
 from oncoflow.outcomes.survival.follow_up import STRATA, read_follow_up
+from oncoflow.outcomes.survival.gates import SurvivalGates
 from oncoflow.outcomes.survival.horizons import FEWEST_AT_A_HORIZON, horizons_of, survival_columns
 from oncoflow.outcomes.survival.markers import score_tests
 from oncoflow.outcomes.survival.predictions import METRICS, RiskPredictions
@@ -42,6 +43,7 @@ class Survival(Outcome):
     by_subgroup = ("c_index", "brier")
     baseline = "cox"
     predicts_labels = False
+    gates = SurvivalGates()
 
     def read(self, cells: pd.DataFrame, settings: Samples) -> tuple[pd.DataFrame, dict[str, str]]:
         return read_follow_up(cells, settings)
@@ -133,6 +135,12 @@ class Survival(Outcome):
     def audit(self, cohort: Cohort, validated: dict[Candidate, Any]) -> Iterator[Finding]:
         yield from few_events(cohort)
         yield from batch_findings(cohort)
+
+    def calls(self, decision: RiskDecision) -> list[str]:
+        return [LOW, HIGH]
+
+    def described(self, decision: RiskDecision) -> dict[str, Any]:
+        return {"horizons": list(decision.horizons)}
 
     @property
     def chapters(self) -> Chapters:

@@ -1,0 +1,101 @@
+"""Damaged follow-up is refused, and a cohort that grew or was followed for longer passes."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.pipeline import updates as of_classes
+from tests.survival.updates import MISTAKES, patients, reversed_events, trained
+
+FINDINGS = {
+    "censored times in days": "Are the censored times in another unit?",
+    "file cut short": "only 40 training samples against the champion's 200",
+    "units x1000": "the champion cannot score",
+    "features renamed": "the champion cannot score",
+    "new rows in days": "the unit of their times",
+    "new rows in years": "the unit of their times",
+    "new rows shuffled": "Do their times and events belong to their values?",
+}
+
+
+@pytest.fixture(scope="module")
+def champion():
+    return trained(patients(200))
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_each_mistake_fails(champion, mistake):
+    update = trained(MISTAKES[mistake](patients(260)))
+    assert FINDINGS.get(mistake, "Check the coding of events, the unit of time") in update.against(champion)
+
+
+def only_deaths_are_reported():
+    later = patients(200, later=12)
+    return later.where(later["vital_status"] == "Dead", patients(200))
+
+
+def only_visits_are_reported():
+    rows = patients(200)
+    return rows.assign(months=rows["months"] + 12 * (rows["vital_status"] == "Alive"))
+
+
+HONEST = {
+    "two more patients": lambda: patients(202),
+    "twice the patients": lambda: patients(400),
+    "a month later": lambda: patients(200, later=1),
+    "grown, and two years later": lambda: patients(260, later=24),
+    "followed until nearly all have died": lambda: patients(200, later=3000),
+    "only deaths are reported": only_deaths_are_reported,
+    "only visits are reported": only_visits_are_reported,
+    "times rounded to months": lambda: patients(200).round({"months": 0}),
+    "three corrections": lambda: reversed_events(patients(200), slice(3)),
+    "ids renumbered": lambda: of_classes.renumbered(patients(210, later=3)),
+}
+
+
+@pytest.mark.parametrize("update", HONEST)
+def test_honest_updates_pass(champion, update):
+    assert trained(HONEST[update]()).against(champion) == ""
+
+
+def test_last_years_file_fails(champion):
+    assert "changed their time or event otherwise" in champion.against(trained(patients(200, later=12)))
+
+
+def test_lost_events_fail(champion):
+    rows = patients(260)
+    assert "had an event, against" in trained(
+        rows[(rows["vital_status"] == "Alive") | (rows["f11"] > 10)]
+    ).against(champion)
+
+
+def test_horizons_may_be_added_but_not_lost(champion):
+    more = trained(patients(210), samples={"horizons": [12, 24, 36]})
+    assert more.against(champion) == ""
+    other = trained(patients(210), samples={"horizons": [12, 24]}).against(champion)
+    assert "does not give 'survival_36'" in other
+    assert "samples.horizons: [12, 36]" in other
+    assert "survival_24" in replace(champion, cohort=more.cohort).against(more)
+
+
+def test_a_worse_recipe_fails(champion):
+    stunted = trained(patients(200), model="forest", model_options={"forest": {"n_estimators": 1}})
+    assert "C-index" in stunted.against(champion)
+    assert stunted.against(champion, tolerance=0.3) == ""
+    assert champion.against(stunted) == ""
+
+
+def test_a_gate_set_needs_events_and_the_right_order():
+    rows = patients(260).assign(set=["gate"] * 60 + ["train"] * 200)
+    champion, gate = trained(rows[:-10]), rows.index[:60]
+    assert trained(rows).against(champion) == ""
+    backwards = rows.copy()
+    backwards.loc[gate, "months"] = rows["f00"][gate] + rows["f01"][gate]
+    assert "worse than chance" in trained(backwards).against(champion)
+    few = rows.assign(set=["gate"] * 8 + ["test"] * 52 + ["train"] * 200)
+    assert "lack 10 patients with an event" in trained(few).against(champion)
+
+
+def test_a_champion_of_classes_is_no_rival(champion, tmp_path):
+    other = of_classes.trained(tmp_path, of_classes.patients(60))
+    assert champion.against(other) == "version 1 predicts classes, and today's study is of survival."
