@@ -1,12 +1,10 @@
 """A panel in every kind of layer, and beside a study's other settings."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import oncoflow
 from oncoflow.assays import KINDS
-from oncoflow.errors import InputError
 from tests.panel.simulated import chances, counts, fitted, labels_of, markers_of, signal, table
 from tests.scoring.training import every_layer_study
 
@@ -61,10 +59,3 @@ def test_a_panel_across_layers_adapts_to_a_shifted_site():
     theirs = {name: own + 4 for name, own in layers(2).items()}
     calls = model.adapt(theirs, prevalence=0.5).predict(theirs)["predicted"]
     assert (calls == model.predict(layers(2))["predicted"]).mean() > 0.9
-
-
-def test_there_is_no_panel_for_survival_yet():
-    sheet = pd.DataFrame({"sample": LABELS.index, "months": np.arange(90) + 1, "died": np.arange(90) % 2})
-    samples = {"data": sheet, "id": "sample", "time": "months", "event": "died"}
-    with pytest.raises(InputError, match="none yet for a study of survival"):
-        fitted(LABELS, table(signal(LABELS)), {"size": 3}, samples=samples, models=["cox"])

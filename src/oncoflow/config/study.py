@@ -24,7 +24,6 @@ from oncoflow.config.types import Name, Texts
 from oncoflow.errors import suggestion
 from oncoflow.models.catalogue import DEFAULT_MODELS, model_named, model_names
 from oncoflow.models.contract import Model
-from oncoflow.models.panel import PANEL_MODELS
 from oncoflow.plugins import package_of, plugins
 from oncoflow.settings import Settings, checked_study_name
 
@@ -109,10 +108,6 @@ class Study(Settings):
     def _panel_fits(self) -> Self:
         if PANEL in self.models:
             raise ValueError("models: a panel is not listed here. Ask for one with `panel: {size: 10}`.")
-        if self.panel and self.samples.outcome not in PANEL_MODELS:
-            raise ValueError(
-                f"panel: there is none yet for a study of {self.samples.outcome}. Remove the key."
-            )
         if self.panel and (name := self.panel_feature_set()) not in (sets := self.views_by_feature_set()):
             raise ValueError(f"panel.feature_set: no feature set {name!r}. {suggestion(name, sets)}")
         return self

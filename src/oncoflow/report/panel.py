@@ -51,7 +51,12 @@ def panel_methods(subject: Subject, settings: PanelSettings) -> Iterator[str]:
 
 def panel_section(subject: Subject, settings: PanelSettings) -> Section:
     table = subject.evaluated.panel
-    paragraphs = [*_formula(table), panel_model(subject.cohort.design.kind).link]
+    model, decision = (
+        panel_model(subject.cohort.design.kind),
+        subject.evaluated.pipelines[subject.winner].decision,
+    )
+    paragraphs = [*_formula(table), model.link]
+    paragraphs += [f"{name} = {value:.5g}" for name, value in model.constants(decision).items()]
     for threshold in table["threshold"].dropna():
         paragraphs.append(
             f"A sample is called {table['class'].iloc[-1]} from a probability of {threshold:.4f}."

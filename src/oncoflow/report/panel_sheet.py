@@ -4,6 +4,7 @@ import io
 import zipfile
 from collections.abc import Iterable
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,8 +41,9 @@ def panel_workbook(evaluated: EvaluatedStudy) -> bytes:
     for name, layer in pipeline.layers.items():
         faults += steps.add_layer(name, layer.featurizer, headings, least=pipeline.min_coverage)
     scores = [steps.add_score(name, column) for name, column in score_columns(table).items()]
-    classes = {name: f"Notes!$B${row}" for row, name in enumerate(pipeline.decision.classes, len(_NOTES) + 1)}
-    cells = Cells(scores, classes, steps.constant("threshold", len(inputs)), steps.add)
+    labels = pipeline.decision.classes if pipeline.outcome.predicts_labels else []
+    classes = {name: f"Notes!$B${row}" for row, name in enumerate(labels, len(_NOTES) + 1)}
+    cells = Cells(scores, classes, partial(steps.constant, row=len(inputs)), steps.add)
     results = model.sheet_results(pipeline.decision, cells)
     given = f"COUNT(B{_ROW}:{get_column_letter(len(inputs) + 1)}{_ROW})"
     refused = steps.add("refused", f"OR({','.join(faults)})")

@@ -10,6 +10,7 @@ from oncoflow.assays import KINDS, assay_of
 from oncoflow.errors import InputError
 from oncoflow.foreign import with_environment
 from oncoflow.models.catalogue import CATALOGUES, model_named
+from oncoflow.models.panel import panel_model
 from oncoflow.outcome import outcome_named
 from oncoflow.plugins import package_of, plugins
 from oncoflow.scoring.pipeline import FittedPipeline
@@ -49,7 +50,7 @@ def load_model(path: str | Path, *, trusted: Collection[str] = ()) -> FittedPipe
 
 def import_stored_classes(trusted: Collection[str]) -> None:
     """A stored name is known once its class has been imported."""
-    for module in ("models.adapter", "models.panel.classes", "assays.panel", "scoring.site_features"):
+    for module in ("models.adapter", "assays.panel", "scoring.site_features"):
         import_module(f"oncoflow.{module}")
     added = {
         group: [name for name, point in plugins(group).items() if package_of(point.value) in trusted]
@@ -59,5 +60,6 @@ def import_stored_classes(trusted: Collection[str]) -> None:
         assay_of(kind)
     for outcome, models in CATALOGUES.items():
         outcome_named(outcome)
+        panel_model(outcome)
         for model in [*models, *added["models"]]:
             model_named(model, outcome)

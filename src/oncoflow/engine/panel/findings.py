@@ -33,11 +33,14 @@ def formula_table(pipeline: FittedPipeline, markers: pd.DataFrame) -> pd.DataFra
     probes = pd.DataFrame(np.eye(len(markers) + 1, len(markers)) * steps, columns=markers["marker"])
     features = {name: {PANEL: probes.iloc[:, own.index]} for name, own in markers.groupby("layer")}
     results, notes = pipeline.decision.reported(pipeline.view_scores(features, probes.index))
-    scores = panel_model(pipeline.decision.outcome).linear_scores(results)
+    model = panel_model(pipeline.decision.outcome)
+    scores, constants = model.linear_scores(results), model.constants(pipeline.decision)
     weights = (scores[:-1] - scores.iloc[-1]).div(steps * markers["scale"], axis=0)
     weights.loc[len(markers)] = scores.iloc[-1] - markers["centre"] @ weights
     intercept = {"marker": "intercept", "role": "intercept", "threshold": notes.get("threshold", [np.nan])[0]}
-    table = pd.concat([markers.assign(role="marker"), pd.DataFrame([intercept])], ignore_index=True)
+    table = pd.concat(
+        [markers.assign(role="marker"), pd.DataFrame([intercept | constants])], ignore_index=True
+    )
     largest = weights.abs().to_numpy().argmax(axis=1)
     table["weight"], table["class"] = weights.to_numpy()[table.index, largest], weights.columns[largest]
     each = weights.add_prefix("weight_") if weights.shape[1] > 1 else weights[[]]
@@ -50,7 +53,7 @@ def formula_table(pipeline: FittedPipeline, markers: pd.DataFrame) -> pd.DataFra
         for marker, usual in reading.references.items()
     ]
     *rows, last = table.join(each).to_dict("records")
-    table = pd.DataFrame([*rows, *references, last], columns=[*LEADING, *each.columns, *_DETAILS])
+    table = pd.DataFrame([*rows, *references, last], columns=[*LEADING, *each.columns, *_DETAILS, *constants])
     return table.assign(unit=table["layer"].map({name: one.unit for name, one in readings.items()}))
 
 

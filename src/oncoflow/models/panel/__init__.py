@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from oncoflow.models.panel.contract import PanelModel
 
 # By kind of outcome.
-PANEL_MODELS = {"classes": "classes:CLASS_PANEL"}
+_MODELS = {"classes": "classes:CLASS_PANEL", "survival": "survival:COX_PANEL"}
 
 
 def panel_model(outcome: str) -> PanelModel:
-    return resolve_name(f"{__name__}.{PANEL_MODELS[outcome]}")
+    return resolve_name(f"{__name__}.{_MODELS[outcome]}")

@@ -76,7 +76,8 @@ class ClassPanel(PanelModel):
         scores, names = cells.scores, cells.names
         if len(names) == 2:
             chance, (negative, positive) = f"1/(1+EXP(-{scores[0]}))", names.values()
-            call, chances = f"IF({chance}>={cells.threshold},{positive},{negative})", [f"1-{chance}", chance]
+            call = f"IF({chance}>={cells.constant('threshold')},{positive},{negative})"
+            chances = [f"1-{chance}", chance]
         else:
             chances = [f"EXP({score})/SUMPRODUCT(EXP({_span(scores)}))" for score in scores]
             if decision.prevalence is not None:

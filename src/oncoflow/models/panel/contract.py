@@ -9,14 +9,15 @@ import pandas as pd
 
 
 class Cells(NamedTuple):
-    """Where a spreadsheet has a sample's scores, each label's name and the threshold.
+    """Where a spreadsheet has a sample's scores and each label's name.
 
+    `constant(column)` gives the cell of the threshold, or of one of `PanelModel.constants`.
     `add(heading, formula)` puts a further step among the workings, and gives its cell.
     """
 
     scores: list[str]
     names: dict[str, str]
-    threshold: str
+    constant: Callable[[str], str]
     add: Callable[[str, str], str]
 
 
@@ -52,6 +53,10 @@ class PanelModel(ABC):
     @abstractmethod
     def linear_scores(self, results: pd.DataFrame) -> pd.DataFrame:
         """The scores of the printed formula, read back from the results that a user would get."""
+
+    def constants(self, decision: Any) -> dict[str, float]:
+        """What `link` needs besides the scores and any threshold, by name."""
+        return {}
 
     @abstractmethod
     def sheet_results(self, decision: Any, cells: Cells) -> dict[str, str]:

@@ -97,6 +97,11 @@ class RiskDecision(Decision, BaseEstimator):
         """The scale of a sample that has every layer."""
         return self.scales_[(True,) * len(self.layers)]
 
+    @property
+    def baseline_survival(self) -> pd.Series:
+        """By column of the results, the survival of such a sample whose risk is 0."""
+        return pd.Series(np.exp(-self.whole.baseline), survival_columns(self.horizons))
+
     def _scale(self, values: np.ndarray, time: np.ndarray, event: np.ndarray) -> RiskScale:
         weights = _steadied(values, RiskSets(time, event))
         risk = values @ weights - (centre := float((values @ weights).mean()))
