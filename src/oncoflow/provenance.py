@@ -34,7 +34,8 @@ _STEPS = {
         "assays/* engine/* statistics/* outcomes/* pooling/* scoring/alignment.py", "scikit-learn numba"
     ),
     "train": _Code(
-        "models/* engine/* statistics/* outcomes/* scoring/* foreign.py", "scikit-learn numba optuna skops"
+        "models/* assays/*panel.py engine/* statistics/* outcomes/* scoring/* foreign.py",
+        "scikit-learn numba optuna skops",
     ),
     "evaluate": _Code("*", "scikit-learn numba matplotlib jinja2"),
 }

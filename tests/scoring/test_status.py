@@ -130,7 +130,7 @@ def test_a_target_prevalence_calibrates_for_screening_and_changes_no_call(binary
 
 @pytest.mark.parametrize("prevalence", [0.1, {"c0": 0.5, "c9": 0.5}, {f"c{at}": 0.5 for at in range(5)}])
 def test_a_prevalence_must_fit_the_classes(five_types, prevalence):
-    with pytest.raises(InputError, match="a share to each of the classes"):
+    with pytest.raises(InputError, match="prevalence"):
         five_types.decision.at_prevalence(prevalence)
 
 

@@ -67,6 +67,7 @@ def _log(workspace: Workspace, store: Store, name: str, recipe: dict[str, Any]) 
         stages / "results" / file
         for file in ("report.html", "leaderboard.csv", "markers.csv", runs.PREDICTIONS)
     ]
+    results += [*stages.glob("results/panel.*"), *stages.glob("results/tables/cohorts.csv")]
     with TemporaryDirectory() as scratch:
         write_json({"name": name} | recipe, Path(scratch, runs.RECIPE))
         study = runs.StudyRun(

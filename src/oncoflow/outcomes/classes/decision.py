@@ -1,7 +1,9 @@
 """From the scores of a feature set's views to one calibrated probability and one class."""
 
+from collections.abc import Mapping
 from copy import copy
 from itertools import combinations
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +13,7 @@ from sklearn.base import BaseEstimator
 
 from oncoflow.cohort import Design
 from oncoflow.errors import InputError, some
-from oncoflow.outcome import Decision
+from oncoflow.outcome import Decision, Prevalence
 from oncoflow.outcomes.classes.calibration import Calibrator, fit_softmax, log_prior
 from oncoflow.storage import stored
 
@@ -114,16 +116,26 @@ class ClassDecision(Decision, BaseEstimator):
         """For patients with this share of the positive class, or these shares of the classes."""
         if prevalence is None:
             return self
-        if not isinstance(prevalence, dict):
-            prevalence = dict(zip(self.classes, [1 - prevalence, prevalence], strict=False))
-        if prevalence.keys() != set(self.classes) or abs(sum(prevalence.values()) - 1) > 0.011:
-            raise InputError(
-                f"scoring.prevalence must give a share to each of the classes {some(self.classes, limit=8)}, "
-                "and the shares must sum to 1. One number serves only for two classes."
-            )
         targeted = copy(self)
-        targeted.prevalence = [prevalence[name] for name in self.classes]
+        targeted.prevalence = self.shares(prevalence).tolist()
+        if min(targeted.prevalence) <= 0:
+            raise InputError("scoring.prevalence leaves some class no share. Give each one above 0.")
         return targeted
+
+    def shares(self, prevalence: Prevalence) -> np.ndarray:
+        """Each class's share: as given, or else as in training."""
+        classes = self.classes
+        if prevalence is None:
+            return np.exp(self.log_prior_)
+        given = dict(prevalence) if isinstance(prevalence, Mapping) else {classes[-1]: prevalence}
+        rest = [name for name in classes if name not in given]
+        if len(rest) > 1 or given.keys() - set(classes):
+            raise InputError(f"Give the prevalence of each class by name: {some(classes, 15)}.")
+        if all(isinstance(share, Real) for share in given.values()):
+            shares = np.array([given.get(name, 1 - sum(given.values())) for name in classes], dtype=float)
+            if (shares > -1e-9).all() and abs(shares.sum() - 1) < 0.02:
+                return shares.clip(0) / shares.clip(0).sum()
+        raise InputError(f"A prevalence of {prevalence} is no share. Shares lie from 0 to 1, and sum to 1.")
 
     def support(self, scores: np.ndarray) -> np.ndarray:
         called = np.eye(len(self.classes))[self.decide(np.nan_to_num(self.predict_proba(scores)))]

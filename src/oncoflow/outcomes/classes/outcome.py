@@ -133,7 +133,7 @@ class Classes(Outcome):
         return resolve_name("oncoflow.outcomes.classes.report.chapters:CHAPTERS")
 
     def shares(self, decision: ClassDecision, prevalence: Prevalence) -> np.ndarray:
-        return sites.shares_of(decision, prevalence)
+        return decision.shares(prevalence)
 
     def at_site(self, decision: ClassDecision, site: SiteScores) -> AtSite:
         return sites.at_site(decision, site)

@@ -1,15 +1,13 @@
 """A decision between classes, moved to where a site's classes lie."""
 
-from collections.abc import Mapping
 from copy import deepcopy
-from numbers import Real
 
 import numpy as np
 from scipy.spatial.distance import pdist
 from scipy.special import expit, logit, softmax
 
-from oncoflow.errors import InputError, some
-from oncoflow.outcome import AtSite, Prevalence, SiteScores
+from oncoflow.errors import InputError
+from oncoflow.outcome import AtSite, SiteScores
 from oncoflow.outcomes.classes.decision import ClassDecision
 from oncoflow.outcomes.classes.mixture import Mixture, Shape, fit_mixture
 
@@ -19,22 +17,6 @@ _DISTINCT, _ONE_GROUP = 4.0, 0.55
 _BLURRED, _NEARLY_ALL = 0.7, 0.9
 
 
-def shares_of(decision: ClassDecision, prevalence: Prevalence) -> np.ndarray:
-    """Each class's share: as given, or else as in training."""
-    classes = decision.classes
-    if prevalence is None:
-        return np.exp(decision.log_prior_)
-    given = dict(prevalence) if isinstance(prevalence, Mapping) else {classes[-1]: prevalence}
-    rest = [name for name in classes if name not in given]
-    if len(rest) > 1 or given.keys() - set(classes):
-        raise InputError(f"Give the prevalence of each class by name: {some(classes, 15)}.")
-    if all(isinstance(share, Real) for share in given.values()):
-        shares = np.array([given.get(name, 1 - sum(given.values())) for name in classes], dtype=float)
-        if (shares > -1e-9).all() and abs(shares.sum() - 1) < 0.02:
-            return shares.clip(0) / shares.clip(0).sum()
-    raise InputError(f"A prevalence of {prevalence} is no share. Shares lie from 0 to 1, and add up to 1.")
-
-
 def at_site(decision: ClassDecision, site: SiteScores) -> AtSite:
     means, covariance = _training_shape(decision, site)
     shape = Shape.of(means, covariance)
@@ -42,7 +24,7 @@ def at_site(decision: ClassDecision, site: SiteScores) -> AtSite:
         _evidence(decision, decision.predict_proba(site.aligned)),
         shape,
         labels=site.labels,
-        shares=None if site.prevalence is None else shares_of(decision, site.prevalence),
+        shares=None if site.prevalence is None else decision.shares(site.prevalence),
         unaligned=_evidence(decision, decision.predict_proba(site.unaligned)),
         displacement=site.displacement,
     )
