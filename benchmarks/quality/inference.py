@@ -113,7 +113,8 @@ def study(
 
     validated, tested = [], []
     for values, fresh in zip(setting.draw(rng), setting.draw(rng), strict=True):
-        validated.append(scored([out_of_fold(values, labels, repeat, setting.keep) for repeat in folds]))
+        pooled = scored([out_of_fold(values, labels, repeat, setting.keep) for repeat in folds])
+        validated.append(replace(pooled, fold_numbers=np.array(folds)))
         tested.append(scored([fold_probabilities(values, labels, folds[0], setting.keep, fresh)[0]]))
     return validated, tested
 
