@@ -51,7 +51,10 @@ def test_held_out_samples_do_not_move_the_predictions_of_their_fold(noise):
     changed = before.loc[before["fold"] == "0", "sample"].unique()[:10]
 
     def scramble(table):
-        table.loc[changed] = np.roll(table.loc[changed].to_numpy(), 3, axis=1)
+        numbers = table.select_dtypes("number").columns
+        # A clinical table has one column of numbers, which rolling would leave as it is.
+        factor = 1 if len(numbers) > 1 else 2
+        table.loc[changed, numbers] = factor * np.roll(table.loc[changed, numbers].to_numpy(), 3, axis=1)
 
     for layer in study["layers"].values():
         edit(layer["path"], scramble)
