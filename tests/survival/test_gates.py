@@ -12,6 +12,7 @@ FINDINGS = {
     "file cut short": "only 40 training samples against the champion's 200",
     "units x1000": "the champion cannot score",
     "features renamed": "the champion cannot score",
+    "new rows reversed": "the 60 new patients",
     "new rows in days": "the unit of their times",
     "new rows in years": "the unit of their times",
     "new rows shuffled": "Do their times and events belong to their values?",
@@ -99,3 +100,13 @@ def test_a_gate_set_needs_events_and_the_right_order():
 def test_a_champion_of_classes_is_no_rival(champion, tmp_path):
     other = of_classes.trained(tmp_path, of_classes.patients(60))
     assert champion.against(other) == "version 1 predicts classes, and today's study is of survival."
+
+
+def test_reversed_new_rows_have_too_few_early_events():
+    # Half have died, so the number of events is as it should be, and the model can rank nobody.
+    rows = patients(260, later=10, effect=0)
+    rows["months"] = rows["months"].rank().round()
+    rows["vital_status"] = (rows["months"] <= 130).map({True: "Dead", False: "Alive"})
+    rows.loc[rows.index[::10], "vital_status"] = "Dead"
+    champion, update = trained(rows[:200]), trained(reversed_events(rows, slice(200, None)))
+    assert "Check the coding of their events" in update.against(champion)

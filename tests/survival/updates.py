@@ -51,6 +51,7 @@ MISTAKES = {
     "file cut short": lambda rows: rows[:40],
     "units x1000": lambda rows: scaled(rows, 1000),
     "features renamed": lambda rows: rows.rename(columns=lambda name: name.replace("f", "gene")),
+    "new rows reversed": lambda rows: reversed_events(rows, slice(-60, None)),
     "new rows in days": lambda rows: in_days(rows, slice(-60, None)),
     "new rows in years": lambda rows: scaled(rows, 1 / 12, rows=rows.index[-60:], columns="months"),
     "new rows shuffled": lambda rows: shuffled(rows, OUTCOME, slice(-60, None)),

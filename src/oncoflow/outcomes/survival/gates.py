@@ -37,11 +37,11 @@ class SurvivalGates(OutcomeGates):
     ) -> Gate:
         patients = scores[["risk"]].join(design.targets).groupby(design.patients).mean()
         who = counted(len(patients), f"{'known' if known else 'new'} patient")
-        # Known patients' numbers of events are told from their own follow-up, which is surer.
-        gates = [
-            *([] if known else [_events(then, patients, who, slack)]),
-            _order(then, patients, who, slack),
-        ]
+        # Reversed events may add up to the right number, but too few of them come early.
+        ends = [then["time"].quantile(0.9), then["time"][then["event"] == 1].median()]
+        # Known patients' events were set against their own past, which is surer.
+        gates = [] if known else [_events(then, patients, who, end, slack) for end in ends]
+        gates.append(_order(then, patients, who, slack))
         return min(gates, key=lambda gate: gate.passed)
 
     def lack(self, design: Design) -> str | None:
@@ -88,10 +88,10 @@ def _horizons(then: pd.DataFrame, now: pd.DataFrame) -> Gate:
     return Gate(True, "the challenger predicts survival at each of the champion's horizons.")
 
 
-def _events(then: pd.DataFrame, patients: pd.DataFrame, who: str, slack: float) -> Gate:
-    """Observed against expected events, within the time that the champion's cohort can speak for."""
+def _events(then: pd.DataFrame, patients: pd.DataFrame, who: str, end: float, slack: float) -> Gate:
+    """Observed against expected events up to `end`, a time that the champion's cohort can speak for."""
     time, event, risk = _arrays(then)
-    table, end = LifeTable.of(time, event, np.exp(risk)), np.quantile(time, 0.9)
+    table = LifeTable.of(time, event, np.exp(risk))
     time, event, risk = _arrays(patients)
     seen, expected = (event & (time <= end)).sum(), table.cumulative_hazard(time.clip(max=end)) @ np.exp(risk)
     factor = _OTHER_HAZARD**slack
