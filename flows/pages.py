@@ -28,7 +28,7 @@ def show_run(workspace: Workspace, run: FinishedRun) -> None:
     if ui := _mlflow_ui(workspace):
         lines.append(
             f"In MLflow: [this run]({links.run_page(ui, run.experiment_id, run.run_id)}), "
-            f"[all runs by AUC]({links.leaderboard_page(ui, run.experiment_id)})"
+            f"[all runs, best first]({links.leaderboard_page(ui, run.experiment_id, run.metric)})"
         )
     else:
         lines.append(f"In MLflow, which `oncoflow up` starts, this is run {run.run_id}.")

@@ -93,4 +93,4 @@ def test_log_values_stay_as_they_are_for_a_model_that_was_not_trained_on_counts(
     logs = featurizer.conform(np.log2(counts + 1))
     pd.testing.assert_frame_equal(featurizer.log_expression(logs, logs.columns), logs)
     old = load_model(Path(__file__).parents[1] / "scoring/stored/format1/logistic.isomir.zip")
-    assert not any(layer["featurizer"].logged_counts_ for layer in old.layers.values())
+    assert not any(layer.featurizer.logged_counts_ for layer in old.layers.values())

@@ -49,7 +49,7 @@ def check(studies: StudyNames = None) -> None:
             f"{name}: {len(design.samples)} samples of {design.patients.nunique()} patients", style="bold"
         )
         console.print(
-            "  classes: "
+            ("  classes: " if design.outcome.predicts_labels else "  outcome: ")
             + ", ".join(f"{label} {count}" for label, count in design.labels.value_counts(sort=False).items())
         )
         for layer_name, layer in cohort.layers.items():

@@ -14,6 +14,7 @@ class FinishedRun:
     """`rows` is the leaderboard as text, under `columns`."""
 
     study: str
+    metric: str
     columns: tuple[str, ...]
     rows: list[tuple[str, ...]]
     verdict: str
@@ -38,7 +39,9 @@ class FinishedRun:
             f"{basis}, its {name} is {score:.3f} ({low:.3f} to {high:.3f})."
         )
         verdict = " ".join([verdict, *record.on_test_split])
-        return cls(study, leaderboard_columns(record.shown), rows, verdict, record.warnings, **registered)
+        return cls(
+            study, metric, leaderboard_columns(record.shown), rows, verdict, record.warnings, **registered
+        )
 
 
 def leaderboard_columns(shown: dict[str, str]) -> tuple[str, ...]:

@@ -31,7 +31,7 @@ def export(pipeline: FittedPipeline, path: Path, origin: dict[str, Any]) -> None
         raise InputError(f"The output would overwrite {path}, which is no exported model. Name another.")
     card = origin | {
         "purpose": "For research only, not for clinical decisions.",
-        "classes": pipeline.decision.classes,
+        **pipeline.outcome.described(pipeline.decision),
         **pipeline.decision.figures(),
         "training_patients": len(pipeline.patients),
         "patient_data": PATIENT_DATA,

@@ -4,7 +4,6 @@ from urllib.parse import quote, urlencode, urlsplit
 
 # Without this the UI opens on its pages for language models, which show no runs.
 _TRAINING = {"workflowType": "machine_learning"}
-_BY_AUC = {"searchFilter": "tags.role = 'candidate'", "orderByKey": "metrics.`auc`", "orderByAsc": "false"}
 
 
 def home_page(ui: str) -> str:
@@ -15,9 +14,10 @@ def run_page(ui: str, experiment_id: str, run_id: str) -> str:
     return _page(ui, f"experiments/{experiment_id}/runs/{run_id}", {})
 
 
-def leaderboard_page(ui: str, experiment_id: str) -> str:
-    """Every model of every run of a study, best AUC first."""
-    return _page(ui, f"experiments/{experiment_id}/runs", _BY_AUC)
+def leaderboard_page(ui: str, experiment_id: str, metric: str) -> str:
+    """Every model of every run of a study, the highest in this metric first."""
+    query = {"searchFilter": "tags.role = 'candidate'", "orderByKey": f"metrics.`{metric}`"}
+    return _page(ui, f"experiments/{experiment_id}/runs", query | {"orderByAsc": "false"})
 
 
 def version_page(ui: str, study: str, version: int) -> str:

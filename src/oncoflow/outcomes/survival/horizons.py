@@ -47,8 +47,18 @@ def usual_horizons(known: pd.DataFrame, heading: str) -> list[float]:
     time, events = known["time"], known["time"][known["event"] == 1]
     units = [count for unit, count in _IN_A_YEAR.items() if unit in heading.lower()]
     years = [float(count * span) for count in units[:1] for span in (1, 3, 5)]
-    quartiles = [float(f"{quartile:.1g}") for quartile in events.quantile([0.25, 0.5, 0.75])]
+    quartiles = sorted(
+        {_rounded(quartile) for quartile in events.quantile([0.25, 0.5, 0.75]) if quartile > 0}
+    )
     for horizons in (years, quartiles):
         if kept := [h for h in horizons if min((events <= h).mean(), (time > h).mean()) >= 0.1]:
             return kept
     return [float(events.quantile(0.25, interpolation="lower"))]
+
+
+def _rounded(time: float) -> float:
+    """To 1, 2 or 5 times a power of ten: steps so wide that a growing cohort seldom changes its horizons."""
+    power = int(np.floor(np.log10(time)))
+    return min(
+        (float(f"{digit}e{power}") for digit in (1, 2, 5, 10)), key=lambda step: abs(np.log(step / time))
+    )
