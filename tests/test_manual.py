@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "examples/README.md"]
 A_STUDY = {
     "samples": {"path": "s", "id": "i", "label": "l", "batch": "b"},
-    "layers": {"t": {"kind": "table", "path": "t"}},
+    "layers": {"rna": {"kind": "table", "path": "t"}},
 }
 
 

@@ -75,10 +75,10 @@ def test_a_match_among_many_discrete_features_of_a_small_cohort_is_chance(read, 
 
 
 def test_outcome_columns_are_named_and_each_can_be_accepted(read, sheet, noise):
-    files = sheet, noise.assign(**{"Tumour size (mm)": SIZES * ILL, "rfsMo": np.where(ILL, SIZES, np.nan)})
+    files = sheet, noise.assign(**{"Tumour size (mm)": SIZES * ILL, "Ki67": np.where(ILL, SIZES, np.nan)})
     found = warnings_of(*read(*files))
     assert found.keys() == {"giveaway.a.tumour_size_mm", "gaps.a"}
-    assert "'rfsMo'" in found["gaps.a"]
+    assert "'Ki67'" in found["gaps.a"]
     assert all(name in message for name, message in found.items())
 
     study, cohort = read(*files, study={"audit": {"accept": [{"gaps.a": "By design"}, "gone"]}})

@@ -27,6 +27,7 @@ from oncoflow.report.page import Section, render
 from oncoflow.report.subject import Subject
 from oncoflow.report.verdict import verdict
 from oncoflow.scoring.pipeline import FittedLayer, FittedPipeline, FittedView
+from oncoflow.statistics.held_out import Candidate
 from tests.made_up import cohort_of, predictions_of
 
 AWKWARD = ("$x$ and $\\bad{$", "<script>alert(1)</script>", "=1+1", "_肝癌")
@@ -71,7 +72,7 @@ def results_of(cohort, strengths, **changes):
         cohort=cohort,
         fold_markers={"assay": [FoldMarkers.of(featurizer)._replace(fallback=["features"])] * 2},
         training=replace(training, **changes),
-        pipelines=dict.fromkeys(product(study.models, study.feature_sets), pipeline),
+        pipelines={Candidate(*key): pipeline for key in product(study.models, study.feature_sets)},
         provenance={"seed": "0"},
     )
 
