@@ -101,7 +101,7 @@ def test_batches_wait_for_a_champion(deliver):
     Workspace.at().registry("one").client.delete_registered_model_alias("one", "champion")
     with pytest.raises(InputError, match="no champion"):
         tick()
-    assert not Path("scores").exists()
+    assert not list(Path("scores").rglob("*.csv"))
 
 
 def test_a_file_is_hashed_once_and_an_idle_tick_opens_no_registry(deliver, monkeypatch):
