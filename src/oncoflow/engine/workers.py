@@ -6,6 +6,7 @@ import signal
 import tempfile
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
@@ -44,6 +45,9 @@ def on_demand(count: int | None) -> Workers:
     def run(jobs: Sequence[Job]) -> Iterator[Any]:
         for done, job in enumerate(jobs):
             if time.monotonic() > deadline:
+                # joblib replaces a worker that has grown, as on importing torch, and warns of it in a thread.
+                # Where warnings are errors, that thread would die and leave this one waiting for ever.
+                warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
                 yield from Parallel(count or -1, return_as="generator")(map(delayed(run_job), jobs[done:]))
                 return
             yield run_job(job)
