@@ -168,7 +168,9 @@ def test_a_wanted_rate_holds_on_new_samples(tmp_path, wanted):
 def test_permutations_refit_and_find_real_signal(tmp_path):
     fitter, cohort, _ = opened(write_study(tmp_path, evaluation={"permutations": 9}), tmp_path)
     permuted = permuted_scores(fitter, cohort, in_this_process)
-    assert len(set(permuted)) == 9
+    assert len(permuted) == 9
+    # Two AUCs of 60 samples may tie by chance.
+    assert len(set(permuted)) >= 7
     assert np.mean(permuted) == pytest.approx(0.5, abs=0.1)
     assert p_value(0.9, permuted) == 0.1
 
