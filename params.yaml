@@ -83,3 +83,19 @@ studies:
     models: [ct, bag_ct, psobag_ct, plsda, bag_plsda, psobag_plsda]
     tuning:
       trials: 6
+  demo_survival:
+    samples:
+      path: data/demo/survival/samples.csv
+      id: sample
+      time: months
+      event: vital_status
+    layers:
+      clinic:
+        kind: clinical
+        path: data/demo/survival/samples.csv
+        columns: [age, stage]
+      rna:
+        kind: expression
+        path: data/demo/survival/rna.csv
+        scale: log
+    models: [cox, ensemble]

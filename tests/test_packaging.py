@@ -60,7 +60,7 @@ def test_the_platforms_are_named_up_front(tmp_path):
     [
         ("dvc", "3.68", "pipeline/dvc_internals.py"),
         ("mlflow", "3.19", "tracking/database.py"),
-        ("prefect", "3.10", "pipeline/prefect_internals.py"),
+        ("prefect", "3.10", "service/prefect_internals.py"),
     ],
 )
 def test_private_parts_were_checked_against_the_installed_release(package, release, module):
@@ -85,4 +85,4 @@ def test_the_demo_runs_from_a_new_environment(tmp_path, origin):
     site.call("init", "demo", "--demo", program=command)
     site.root /= "demo"
     site.call("run", program=command)
-    assert len(list(site.root.glob("results/*/report.html"))) == 3
+    assert len(list(site.root.glob("results/*/report.html"))) == 4

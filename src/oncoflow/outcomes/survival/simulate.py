@@ -33,13 +33,14 @@ def simulated_cohort(
 def write_demo(folder: Path, seed: int) -> dict[str, Any]:
     """Write the files, and give the study that reads them."""
     sheet, levels = simulated_cohort(seed)
-    sheet.to_csv(folder / "samples.csv")
-    levels.to_csv(folder / "rna.csv")
+    samples, rna = str(folder / "samples.csv"), str(folder / "rna.csv")
+    sheet.to_csv(samples)
+    levels.to_csv(rna)
     return {
-        "samples": {"path": "samples.csv", "id": "sample", "time": "months", "event": "vital_status"},
+        "samples": {"path": samples, "id": "sample", "time": "months", "event": "vital_status"},
         "layers": {
-            "clinic": {"kind": "clinical", "path": "samples.csv", "columns": ["age", "stage"]},
-            "rna": {"kind": "expression", "path": "rna.csv", "scale": "log"},
+            "clinic": {"kind": "clinical", "path": samples, "columns": ["age", "stage"]},
+            "rna": {"kind": "expression", "path": rna, "scale": "log"},
         },
         "models": ["cox", "ensemble"],
     }
