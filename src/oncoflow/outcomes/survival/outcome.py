@@ -125,7 +125,6 @@ class Survival(Outcome):
             risks=own["risk"].to_numpy(dtype=float).reshape(grid.shape),
             is_high=(own[RiskDecision.call] == HIGH).to_numpy().reshape(grid.shape),
             survival=own[survival_columns(horizons)].to_numpy(dtype=float).reshape(*grid.shape, -1),
-            folds=pd.factorize(own["fold"])[0].reshape(grid.shape),
             **shared,
         )
 

@@ -19,7 +19,7 @@ AT_HORIZONS = {"time_auc": "AUC", "brier": "Brier score", "calibration": "Predic
 
 @dataclass(frozen=True, kw_only=True)
 class RiskPredictions(HeldOut):
-    """`risks`, `is_high` and `folds` are repeats x samples, and `survival` has a third axis of `horizons`.
+    """`risks` and `is_high` are repeats x samples, and `survival` has a third axis of `horizons`.
 
     Each fold's model has its own scale, so risks are ranked only within a fold. A horizon at which
     `survival` is blank is not judged, and neither is a mean that would include it.
@@ -31,7 +31,11 @@ class RiskPredictions(HeldOut):
     risks: np.ndarray
     is_high: np.ndarray
     survival: np.ndarray
-    folds: np.ndarray
+
+    @property
+    def folds(self) -> np.ndarray:
+        assert self.fold_numbers is not None
+        return self.fold_numbers
 
     @cached_property
     def score(self) -> float:
@@ -96,5 +100,5 @@ class RiskPredictions(HeldOut):
         return len(np.unique(self.patients)) if is_mean else 2.5 * max(self.events, 1)
 
     def _values_of(self, kept: np.ndarray) -> dict[str, Any]:
-        repeated = {name: getattr(self, name)[:, kept] for name in ("risks", "is_high", "survival", "folds")}
+        repeated = {name: getattr(self, name)[:, kept] for name in ("risks", "is_high", "survival")}
         return repeated | {"time": self.time[kept], "event": self.event[kept]}
