@@ -14,6 +14,7 @@ from oncoflow.models.adapter import adapted
 from oncoflow.models.survival.likelihood import follow_up
 from oncoflow.outcomes.survival.markers import score_tests
 from oncoflow.outcomes.survival.simulate import simulated_cohort
+from oncoflow.report import rendered
 from tests.survival.cohorts import cohort_of, fitted, table
 
 SHEET, VALUES = simulated_cohort(1, patients=200, genes=60)
@@ -61,6 +62,7 @@ def test_a_saved_model_scores_alone_as_in_a_batch(result, tmp_path):
 def test_the_report(result, tmp_path):
     result.write_report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
+    assert "_nolegend_" not in rendered(result._evaluated)[1]["curves_calibration"]
     for words in [
         "Survival by risk group",
         "Proportional hazards p",

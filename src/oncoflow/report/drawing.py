@@ -35,6 +35,8 @@ _STYLE: dict[Any, Any] = {
 _LOCK = threading.RLock()
 _MOST_VECTOR_POINTS = 2000
 _MOST_LEGEND_ROWS, _MOST_INNER_ROWS, _LONGEST_INNER_LABEL = 17, 8, 24
+# What matplotlib calls an artist without a label, and the parts of an error bar.
+_UNNAMED = ("_child", "_nolegend_")
 _BELOW = "legend-below"
 # Of a name in a legend, or beside an axis.
 NAME_LENGTH = 42
@@ -82,7 +84,7 @@ def add_legend(axes: Axes, place: Any, title: str | None = None) -> None:
     """A legend at one of matplotlib's places, or "below". A large one goes below when the figure is saved."""
     # Left to itself, matplotlib would drop a class whose name starts with an underscore.
     drawn: list[Any] = [*axes.containers, *axes.lines, *axes.collections]
-    named = [artist for artist in drawn if not artist.get_label().startswith("_child")][:_MOST_LEGEND_ROWS]
+    named = [artist for artist in drawn if not artist.get_label().startswith(_UNNAMED)][:_MOST_LEGEND_ROWS]
     labels = [str(artist.get_label()) for artist in named]
     if place == "below":
         _legend_below(cast(Figure, axes.figure), named, labels, title)
