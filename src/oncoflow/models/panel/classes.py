@@ -1,15 +1,16 @@
 """A panel for two or more classes: a linear discriminant with a ridge penalty."""
 
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
 from oncoflow.models.panel.contract import Cells, PanelModel
+from oncoflow.models.panel.linear import LinearScore
 from oncoflow.models.panel.selection import RIDGE
 from oncoflow.storage import stored
 
@@ -19,18 +20,13 @@ _SPREAD = 0.25
 
 @stored("panel_discriminant")
 @dataclass(frozen=True)
-class Discriminant:
+class Discriminant(LinearScore):
     """`weights` is markers x classes."""
 
     classes_: np.ndarray
-    weights: np.ndarray
-    limits: np.ndarray | tuple[float, float] = (-np.inf, np.inf)
 
     def predict_proba(self, features: pd.DataFrame | np.ndarray) -> np.ndarray:
-        return softmax(np.clip(np.asarray(features), *self.limits) @ self.weights, axis=1)
-
-    def part(self, columns: np.ndarray, limits: np.ndarray) -> Self:
-        return replace(self, weights=self.weights[columns], limits=limits)
+        return softmax(self.predict(features), axis=1)
 
 
 class ClassPanel(PanelModel):
@@ -56,7 +52,7 @@ class ClassPanel(PanelModel):
         residuals = features - members @ means
         within = residuals.T @ residuals / len(features) + RIDGE * np.eye(features.shape[1])
         weights = np.linalg.solve(within, (means - means.mean(axis=0)).T)
-        return Discriminant(pd.unique(target), weights * _SPREAD / ((features @ weights).std() or 1))
+        return Discriminant(pd.unique(target), weights=weights * _SPREAD / ((features @ weights).std() or 1))
 
     def across(self, decision: Any, layers: tuple[str, ...]) -> Any:
         summing = deepcopy(decision).set_params(layers=layers)

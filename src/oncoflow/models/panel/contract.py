@@ -7,6 +7,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
+from oncoflow.models.panel.linear import LinearScore
+
 
 class Cells(NamedTuple):
     """Where a spreadsheet has a sample's scores and each label's name.
@@ -40,11 +42,7 @@ class PanelModel(ABC):
         """The size of each marker's effect, in its own units."""
 
     @abstractmethod
-    def fit(self, features: np.ndarray, target: np.ndarray) -> Any:
-        """A stored estimator, linear without an intercept.
-
-        Its `part(columns, limits)` scores the share of some columns, which it first clips to those limits.
-        """
+    def fit(self, features: np.ndarray, target: np.ndarray) -> LinearScore: ...
 
     @abstractmethod
     def across(self, decision: Any, layers: tuple[str, ...]) -> Any:

@@ -1,32 +1,18 @@
 """A panel for the time to an event: Cox regression with a ridge penalty."""
 
 from copy import copy
-from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from oncoflow.models.panel.contract import Cells, PanelModel
+from oncoflow.models.panel.linear import LinearScore
 from oncoflow.models.panel.selection import RIDGE
 from oncoflow.models.survival.likelihood import RiskSets, fit_cox
-from oncoflow.storage import stored
 
 _BASELINE = "baseline_"
-
-
-@stored("panel_cox")
-@dataclass(frozen=True)
-class LinearRisk:
-    weights: np.ndarray
-    limits: np.ndarray | tuple[float, float] = (-np.inf, np.inf)
-
-    def predict(self, features: pd.DataFrame | np.ndarray) -> np.ndarray:
-        return np.clip(np.asarray(features), *self.limits) @ self.weights
-
-    def part(self, columns: np.ndarray, limits: np.ndarray) -> Self:
-        return replace(self, weights=self.weights[columns], limits=limits)
 
 
 class CoxPanel(PanelModel):
@@ -44,10 +30,11 @@ class CoxPanel(PanelModel):
         """How far a patient lies, at their event, from those who are still at risk."""
         return np.abs(_residuals(target) @ levels) / max(target["event"].sum(), 1)
 
-    def fit(self, features: np.ndarray, target: np.ndarray) -> LinearRisk:
+    def fit(self, features: np.ndarray, target: np.ndarray) -> LinearScore:
         # Each event brings about one unit of information on a scaled marker.
         penalty = RIDGE * max(target["event"].sum(), 1)
-        return LinearRisk(fit_cox(features, RiskSets(target["time"], target["event"]), penalty).coefficients)
+        sets = RiskSets(target["time"], target["event"])
+        return LinearScore(weights=fit_cox(features, sets, penalty).coefficients)
 
     def across(self, decision: Any, layers: tuple[str, ...]) -> Any:
         summing, scale = copy(decision).set_params(layers=layers), decision.whole
