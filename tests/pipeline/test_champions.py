@@ -1,18 +1,17 @@
 """The registry and its history in a real MLflow store. The stages run in this process, without Prefect."""
 
 import shutil
-from contextlib import chdir
 
 import pytest
 from mlflow import MlflowClient
 
-from oncoflow.engine.workers import in_this_process
-from oncoflow.pipeline.stages import STAGES, run_stage
+from oncoflow.pipeline.stages import STAGES
 from oncoflow.pipeline.workspace import Workspace
 from oncoflow.service.promotion import promote
 from oncoflow.tracking import links
 from oncoflow.tracking.history import History
 from oncoflow.tracking.runs import candidate_runs
+from tests.pipeline.in_process import run_stages
 from tests.pipeline.updates import MISTAKES, patients, write_files
 from tests.workspaces import Site
 
@@ -26,16 +25,7 @@ LONG_NAME = "-normal " + "[tissue] " * 32 + "adjacent"
 
 def deliver(root, table, *, stages=STAGES, **settings):
     study = write_files(root / "data", table.replace({"normal": LONG_NAME}), **settings)
-    Site(root).configure({"one": study})
-    workspace = Workspace.at(root)
-    # As DVC empties a stage's outputs before it runs.
-    for stage, output in [("ingest", "cohort"), ("evaluate", "results")]:
-        if stage in stages:
-            shutil.rmtree(workspace.stages("one") / output, ignore_errors=True)
-    with chdir(root):
-        for stage in stages:
-            run_stage(stage, workspace, "one", in_this_process)
-    return workspace
+    return run_stages(root, study, stages)
 
 
 @pytest.fixture(scope="module")

@@ -1,24 +1,21 @@
 """A study of survival in a real workspace. The stages run in this process, without Prefect."""
 
 import shutil
-import warnings
-from contextlib import chdir
 
 import mlflow
 import pandas as pd
 import pytest
 
 from oncoflow import load_model
-from oncoflow.engine.workers import in_this_process
-from oncoflow.pipeline.stages import STAGES, run_stage
+from oncoflow.pipeline.stages import STAGES
 from oncoflow.pipeline.workspace import Workspace
 from oncoflow.service import inbox
 from oncoflow.service.predicting import Predictor
 from oncoflow.service.promotion import promote
 from oncoflow.tracking.history import History
 from oncoflow.tracking.runs import model_id
+from tests.pipeline.in_process import run_stages
 from tests.survival.updates import HORIZONS, OUTCOME, patients, reversed_events
-from tests.workspaces import Site
 
 pytestmark = pytest.mark.filterwarnings("ignore:::mlflow.*")
 
@@ -39,15 +36,7 @@ def deliver(root, rows, stages=STAGES, **settings):
         "evaluation": {"repeats": 1},
         "scoring": {"inbox": "inbox"},
     }
-    Site(root).configure({"one": study | settings})
-    workspace = Workspace.at(root)
-    # As DVC removes a stage's outputs before it runs the stage.
-    shutil.rmtree(workspace.stages("one"), ignore_errors=True)
-    with chdir(root), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "(?s).*Any type hint")  # MLflow's, on import
-        for stage in stages:
-            run_stage(stage, workspace, "one", in_this_process)
-    return workspace
+    return run_stages(root, study | settings, stages)
 
 
 @pytest.fixture(scope="module")
