@@ -1,9 +1,8 @@
 """Damaged follow-up is refused, and a cohort that grew or was followed for longer passes."""
 
-from dataclasses import replace
-
 import pytest
 
+from oncoflow.outcomes.survival.gates import SurvivalGates
 from tests.pipeline import updates as of_classes
 from tests.survival.updates import MISTAKES, patients, reversed_events, trained
 
@@ -70,13 +69,20 @@ def test_lost_events_fail(champion):
     ).against(champion)
 
 
-def test_horizons_may_be_added_but_not_lost(champion):
-    more = trained(patients(210), samples={"horizons": [12, 24, 36]})
-    assert more.against(champion) == ""
-    other = trained(patients(210), samples={"horizons": [12, 24]}).against(champion)
-    assert "does not give 'survival_36'" in other
-    assert "samples.horizons: [12, 36]" in other
-    assert "survival_24" in replace(champion, cohort=more.cohort).against(more)
+def test_default_horizons_may_move_as_follow_up_grows():
+    unnamed = [patients(200, later=later).rename(columns={"months": "time"}) for later in (0, 240)]
+    early, late = (trained(rows, samples={"time": "time", "horizons": []}) for rows in unnamed)
+    assert set(early.contender.pipeline.decision.horizons) - set(late.contender.pipeline.decision.horizons)
+    assert late.against(early) == ""
+
+
+def test_models_are_compared_at_the_champions_horizons(champion):
+    other = trained(patients(200), samples={"horizons": [6, 24]})
+    theirs, ours = (one.contender.predictions.drop(columns="model") for one in (champion, other))
+    recast = SurvivalGates().recast(ours, ours, columns := theirs.filter(like="survival_").columns)
+    assert (recast - theirs[columns]).abs().mean().max() < 0.015
+    assert other.against(champion) == ""
+    assert "samples.horizons: [12, 36]" in SurvivalGates().known(theirs, ours, 1)[1].finding
 
 
 def test_a_worse_recipe_fails(champion):

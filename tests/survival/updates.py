@@ -59,7 +59,8 @@ MISTAKES = {
 
 
 def trained(rows, *, model="cox", samples=(), **settings):
-    sheet, values = rows.filter([*OUTCOME, "set"]), rows.drop(columns=[*OUTCOME, "set"], errors="ignore")
+    values = rows.filter(regex=r"\d$")
+    sheet = rows.drop(columns=values.columns)
     samples = {"horizons": HORIZONS, **({"split": "set"} if "set" in rows else {}), **dict(samples)}
     result = fitted(sheet, table(values), samples, models=[model], evaluation={"repeats": 1}, **settings)
     cohort, predictions = cohort_of(sheet, values, **samples), result.predictions

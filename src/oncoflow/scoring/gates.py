@@ -33,6 +33,10 @@ class OutcomeGates(ABC):
         """Why a model cannot be tried on this design at all, in words that follow the model's name."""
         return None
 
+    def recast(self, results: pd.DataFrame, record: pd.DataFrame, columns: pd.Index) -> pd.DataFrame:
+        """The results of the model with this record, in the columns that another model gives."""
+        return results[columns]
+
     @abstractmethod
     def known(self, then: pd.DataFrame, now: pd.DataFrame, slack: float) -> list[Gate]:
         """Whether the same is predicted, and the samples of both records have kept their outcomes."""

@@ -85,9 +85,10 @@ def model_gates(new: Hearing, old: Hearing, *, tolerance: float) -> list[Gate]:
 def _compared(new: Hearing, old: Hearing, samples: pd.Index, metric: str) -> tuple[float, float, float]:
     """The challenger's figure, the champion's, and the standard error of their difference."""
     design = new.cohort.design.of(samples)
-    # Both are judged on the champion's results alone, should the challenger give more.
+    # Both are judged on the champion's results, should the challenger give others.
+    recast, columns = design.outcome.gates.recast, old.held_out.columns
     rows = pd.concat(
-        side.held_out.loc[samples, old.held_out.columns].assign(sample=samples, model=name)
+        recast(side.held_out.loc[samples], side.record, columns).assign(sample=samples, model=name)
         for name, side in [("new", new), ("old", old)]
     )
     scored = by_candidate(rows.assign(feature_set="", repeat=0), design)

@@ -22,6 +22,17 @@ _FEWEST_EVENTS = 10
 
 
 class SurvivalGates(OutcomeGates):
+    def recast(self, results: pd.DataFrame, record: pd.DataFrame, columns: pd.Index) -> pd.DataFrame:
+        """Survival at a horizon that it lacks: from the nearest one, along its record's baseline hazard."""
+        time, event, risk = _arrays(record)
+        baseline = LifeTable.of(time, event, np.exp(risk)).cumulative_hazard
+        own, results = np.array(horizons_of(results)), results.reindex(columns=columns.union(results.columns))
+        for horizon in set(horizons_of(results)) - set(own):
+            nearest = own[np.abs(own - horizon).argmin()]
+            wanted, given = survival_columns([horizon, nearest])
+            results[wanted] = results[given] ** (baseline(np.array(horizon)) / baseline(nearest))
+        return results[columns]
+
     def known(self, then: pd.DataFrame, now: pd.DataFrame, slack: float) -> list[Gate]:
         both = then.index.intersection(now.index)
         return [_follow_up(then.loc[both], now.loc[both], slack), _horizons(then, now)]
@@ -78,12 +89,14 @@ def _follow_up(then: pd.DataFrame, now: pd.DataFrame, slack: float) -> Gate:
 
 
 def _horizons(then: pd.DataFrame, now: pd.DataFrame) -> Gate:
+    """Unnamed horizons move as a cohort grows, which is no fault of the data or the model."""
     theirs, ours = horizons_of(then), horizons_of(now)
     if lost := [horizon for horizon in theirs if horizon not in ours]:
         return Gate(
-            False,
-            f"the challenger does not give {some(survival_columns(lost))}, which programs may read from the "
-            f"champion. Keep them with samples.horizons: [{', '.join(map(horizon_text, theirs))}].",
+            True,
+            f"the challenger was compared at the champion's horizons, but its own results will lack "
+            f"{some(survival_columns(lost))}. If programs read that, keep it with "
+            f"samples.horizons: [{', '.join(map(horizon_text, theirs))}].",
         )
     return Gate(True, "the challenger predicts survival at each of the champion's horizons.")
 
