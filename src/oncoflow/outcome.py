@@ -223,7 +223,7 @@ class Outcome(ABC):
 
     @abstractmethod
     def described(self, decision: Any) -> dict[str, Any]:
-        """What a decision predicts, for an exported model's card."""
+        """What a decision predicts, for an exported model's card and for MLflow."""
 
     # Other laboratories
 

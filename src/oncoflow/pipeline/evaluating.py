@@ -83,6 +83,7 @@ def _record(evaluated: EvaluatedStudy, folder: Path) -> RunRecord:
             for name, value in figures.items()
             if isfinite(value)
         }
+    described = outcome.described(next(iter(evaluated.pipelines.values())).decision)
     return RunRecord(
         shown={metric: outcome.metrics[metric] for metric in outcome.summarised},
         metrics=metrics,
@@ -91,6 +92,7 @@ def _record(evaluated: EvaluatedStudy, folder: Path) -> RunRecord:
         samples=len(evaluated.cohort.training),
         classes=evaluated.cohort.design.classes,
         candidates=candidates,
+        predicted={key: ", ".join(map(str, values)) for key, values in described.items()},
     )
 
 

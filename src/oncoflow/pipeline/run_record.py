@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Self
 
+from pydantic import Field
+
 from oncoflow.tracking.records import CandidateRecord, Record
 
 
@@ -16,6 +18,8 @@ class RunRecord(Record):
     samples: int
     classes: list[str]
     candidates: list[CandidateRecord]
+    # What is predicted, as MLflow's parameters: the classes, or the horizons.
+    predicted: dict[str, str] = Field(default_factory=dict)
 
     def write(self, stages: Path) -> None:
         (stages / "summary" / "summary.json").write_text(self.model_dump_json(), "utf-8")

@@ -45,14 +45,25 @@ def ranking_of(fitter: Fitter, settings: PanelSettings, train: pd.Index) -> Rank
     return fitter.store.remembered(f"{key}.ranking", partial(_rank, fitter, settings, train))
 
 
+def require_offered(fitter: Fitter, train: pd.Index) -> None:
+    """Refuses the names under the panel's `require` and `forbid` that are unknown or ambiguous."""
+    if (settings := fitter.study.panel) and (settings.require or settings.forbid):
+        layers = {name: _rows(fitter.layer(name, train), train) for name in fitter.study.panel_layers()}
+        _named(_measures(fitter, layers, train), settings)
+
+
+def _measures(fitter: Fitter, layers: dict[str, Layer], train: pd.Index) -> dict[str, Measure]:
+    return {
+        name: measure_of(fitter.study.layers[name], layer, partial(fitter.featurizer, name, train))
+        for name, layer in layers.items()
+    }
+
+
 def _rank(fitter: Fitter, settings: PanelSettings, train: pd.Index) -> Ranking:
     layers = {name: fitter.layer(name, train) for name in fitter.study.panel_layers()}
     samples = pd.Index(sorted({sample for layer in layers.values() for sample in layer.values.index}))
     training = {name: _rows(layer, train) for name, layer in layers.items()}
-    measures = {
-        name: measure_of(fitter.study.layers[name], layer, partial(fitter.featurizer, name, train))
-        for name, layer in training.items()
-    }
+    measures = _measures(fitter, training, train)
     required, forbidden = _named(measures, settings)
     outcome, model = fitter.design.outcome, panel_model(fitter.design.kind)
     readings, tables, blocks = {}, [], []
