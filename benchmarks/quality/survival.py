@@ -59,6 +59,10 @@ def c_index(sheet, risks, folds=None):
     return concordance(sheet["time"].to_numpy(), sheet["event"].to_numpy() == 1, np.array(risks), folds).value
 
 
+def folds_of(predictions, sheet):
+    return predictions.groupby("sample")["fold"].first().astype(int)[sheet.index].to_numpy()
+
+
 def peer(model, sheet, values, folds, clinical=()):
     coded = pd.get_dummies(sheet[list(clinical)], dtype=float) if clinical else sheet[[]]
     joined = np.hstack([coded, values])
@@ -83,19 +87,25 @@ def cohorts(peers=("coxnet", "forest")):
         row = {
             f"{one.model} {one.feature_set}": one.c_index for one in board.sort_values("model").itertuples()
         }
-        folds = predictions.groupby("sample")["fold"].first().astype(int)[sheet.index].to_numpy()
+        folds = folds_of(predictions, sheet)
         for model in peers if "PEER_PYTHON" in os.environ else ():
             row[f"peer {model}"] = c_index(sheet, peer(model, sheet, values, folds, clinical)["risks"], folds)
         rows[name] = pd.Series(row)
         print(name, rows[name].round(3).to_dict(), flush=True)
-    print(pd.DataFrame(rows).mean(axis=1).round(3))
+    print(pd.DataFrame(rows).mean(axis=1).round(4))
 
 
 def transfer():
     (sheet, values), (other, new) = read("surv_dlbcl/lenz_chop"), read("surv_dlbcl/lenz_rchop")
-    result = oncoflow.fit_study(study_of(sheet, values, None), workers=1, progress=False)
-    risks = result.model.predict({"omics": new})["risk"]
-    print(f"{result.leaderboard['model'].iloc[0]}: C = {c_index(other, risks):.3f} on lenz_rchop")
+    for layer in ({"kind": "table"}, {"kind": "expression", "scale": "log"}):
+        study = study_of(sheet, values, None)
+        study["layers"]["omics"] |= layer
+        result = oncoflow.fit_study(study, workers=1, progress=False)
+        found = {
+            model: round(c_index(other, result.models[model, feature_set].predict({"omics": new})["risk"]), 4)
+            for model, feature_set in result.leaderboard[["model", "feature_set"]].to_numpy()
+        }
+        print(f"{layer['kind']}: C on lenz_rchop, the winner first: {found}")
 
 
 def shuffled(runs=100):
@@ -147,18 +157,15 @@ def _folds(sheet, values):
 
 
 def speed():
-    """`cox` and `forest`. The peers are timed on one outer fold, and there are five and a final fit."""
+    """`cox` with four penalties and a `forest` of 100 trees. The first study only warms up."""
     for patients, genes in [(50, 30), (200, 2000), (2000, 2000), (500, 20_000)]:
         sheet, values = simulated(0, patients, genes)
+        study = study_of(sheet, values, ["forest"]) | {"model_options": {"forest": {"n_estimators": 100}}}
         start = time.process_time()
-        oncoflow.evaluate_study(study_of(sheet, values, ["forest"]), workers=1)
+        _, predictions = oncoflow.evaluate_study(study, workers=1)
         print(f"{patients} x {genes}: {time.process_time() - start:.1f} CPU s", flush=True)
-    one_fold = np.where(np.arange(len(sheet)) % 5, -1, 0)
-    # A nested forest is fitted on the inner folds too, for calibration: 16 fits where folds share them.
-    for model, fits in {"coxnet": 6, "forest": 16}.items() if "PEER_PYTHON" in os.environ else ():
-        print(
-            f"peer {model}: {fits} x {peer(model, sheet, values, one_fold)['seconds']:.1f} CPU s", flush=True
-        )
+    if "PEER_PYTHON" in os.environ:
+        print(f"peer: {peer('nested', sheet, values, folds_of(predictions, sheet))['seconds']:.1f} CPU s")
 
 
 if __name__ == "__main__":

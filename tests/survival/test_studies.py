@@ -11,11 +11,13 @@ from oncoflow.config.study import Study
 from oncoflow.errors import InputError
 from oncoflow.ingest.join import read_cohort
 from oncoflow.models.adapter import adapted
+from oncoflow.models.survival.cox import Cox, RankCox
 from oncoflow.models.survival.likelihood import follow_up
 from oncoflow.outcomes.survival.markers import score_tests
+from oncoflow.outcomes.survival.metrics import concordance
 from oncoflow.outcomes.survival.simulate import simulated_cohort
 from oncoflow.report import rendered
-from tests.survival.cohorts import cohort_of, fitted, table
+from tests.survival.cohorts import cohort_of, fitted, study_of, table
 
 SHEET, VALUES = simulated_cohort(1, patients=200, genes=60)
 MODELS = ["cox", "forest", "boosting", "ensemble"]
@@ -78,6 +80,28 @@ def test_a_useless_layer_does_not_drown_the_clinical_one():
     layers = table(noise) | {"clinic": {"kind": "clinical", "data": SHEET, "columns": ["age", "stage"]}}
     scores = fitted(SHEET, layers).leaderboard.set_index("feature_set")["c_index"]
     assert scores["all"] > scores["clinic"] - 0.02 > scores["x"]
+
+
+def test_ranks_serve_skewed_features_and_gaps_give_no_confident_risk():
+    sheet, values = simulated_cohort(2, patients=600, genes=150)
+    skewed = np.exp(2.5 * (values - values.mean()) / values.std()).assign(flat=1.0)
+    skewed = ((skewed - skewed[:200].mean()) / skewed[:200].std()).fillna(0)
+    target = follow_up(sheet["months"], sheet["vital_status"] == "Dead")
+    fits = [model.fit(skewed[:200], target[:200]) for model in (Cox(), RankCox())]
+    plain, ranked = (
+        concordance(target["time"], target["event"], fit.predict(skewed), np.arange(600) < 200)
+        for fit in fits
+    )
+    assert ranked.value > plain.value
+    risks = fits[1].predict(skewed)
+    assert fits[1].predict(skewed[:1].assign(flat=9.0)) == pytest.approx(risks[0])
+    assert abs(fits[1].predict(skewed[:1] * 0)) < risks.std()
+
+
+def test_an_expression_layer_passes_on_more_genes_unless_told_otherwise():
+    rna = {"kind": "expression", "path": "rna.csv"}
+    study = Study.checked(study_of(SHEET, {"a": rna, "b": rna | {"max_markers": 500}}), where="test")
+    assert [layer.max_markers for layer in study.layers.values()] == [5000, 500]
 
 
 def test_a_cohort_without_censoring_is_tuned_and_permuted():

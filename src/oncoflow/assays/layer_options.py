@@ -1,7 +1,7 @@
 """The keys that every layer of params.yaml has. Each assay's `Options` adds its own."""
 
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 from pydantic import field_validator
 
@@ -45,6 +45,12 @@ class LayerOptions(FileOptions):
     reading_files: ClassVar[frozenset[str]] = frozenset()
     # Whether the layer's columns are features even where the sheet uses them, as a covariate or the batch.
     as_it_stands: ClassVar[bool] = False
+    # By kind of outcome, the defaults that differ from those of the fields.
+    outcome_defaults: ClassVar[dict[str, dict[str, object]]] = {}
+
+    def for_outcome(self, outcome: str) -> Self:
+        defaults = self.outcome_defaults.get(outcome, {})
+        return self.model_copy(update={key: defaults[key] for key in defaults.keys() - self.model_fields_set})
 
     def views(self) -> tuple[str, ...]:
         """The views that a feature set may name, as LAYER.VIEW."""

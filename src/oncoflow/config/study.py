@@ -90,6 +90,13 @@ class Study(Settings):
             given = given | {"evaluation": {"group_by": _BY_COHORT} | evaluation}
         return given | {"cohorts": cohorts}
 
+    @field_validator("layers")
+    @classmethod
+    def _suited_to_outcome(cls, layers: Layers, info: ValidationInfo) -> Layers:
+        if "samples" not in info.data:
+            return layers
+        return {name: own.for_outcome(info.data["samples"].outcome) for name, own in layers.items()}
+
     @field_validator("models", mode="before")
     @classmethod
     def _with_baseline(cls, models: Any, info: ValidationInfo) -> Any:

@@ -17,6 +17,8 @@ class Options(LayerOptions):
     max_markers: int = Field(500, ge=1)
 
     feature_keys: ClassVar[frozenset[str]] = frozenset({"q_level", "max_markers"})
+    # Prognosis is spread over many weak genes, and a ridge does better with them than with the best few.
+    outcome_defaults: ClassVar[dict[str, dict[str, object]]] = {"survival": {"max_markers": 5000}}
 
     def views(self) -> tuple[str, ...]:
         return ("genes",)

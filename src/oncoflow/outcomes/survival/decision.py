@@ -16,8 +16,9 @@ from oncoflow.outcomes.survival.horizons import survival_columns
 from oncoflow.storage import stored
 
 LOW, HIGH = "low", "high"
-# The rise in the log partial likelihood that a further view must bring.
-_PRICE_OF_A_VIEW = 0.5
+# The rise in the log partial likelihood that a further view must bring. A higher price drops weak views
+# that help new patients, while a useless one that pays this gets too little weight to hurt.
+_PRICE_OF_A_VIEW = 0.15
 # A ridge on the log hazard ratio for one SD of a score. It matters only where events are few.
 _RIDGE = 1.0
 # Scores that foretold nothing keep their order, but leave everyone's survival near the cohort's.
