@@ -41,6 +41,8 @@ class SiteScores(NamedTuple):
         Class positions, and what is known of the samples whose label is -1.
     targets
         The outcome's further values, if any were given; blank where the label is -1.
+    redrawn
+        Whether `aligned` is from estimators that were drawn towards the site, rather than the study's own.
     """
 
     aligned: np.ndarray
@@ -50,6 +52,7 @@ class SiteScores(NamedTuple):
     labels: np.ndarray
     prevalence: Prevalence
     targets: pd.DataFrame | None = None
+    redrawn: bool = False
 
 
 class AtSite(NamedTuple):
