@@ -2,7 +2,9 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -16,7 +18,7 @@ from oncoflow.tables.files.head import TableHead
 from oncoflow.tables.files.source import open_quote, records
 from oncoflow.tables.files.streams import bounded_lines
 
-BLOCK_CHARACTERS = limits.MB
+BLOCK_CHARACTERS = 2 * limits.MB
 _MOST_PADDING = 2**22
 
 
@@ -41,11 +43,19 @@ def holds(test: pa.Array) -> np.ndarray:
 
 def row_blocks(head: TableHead) -> Iterator[Rows]:
     """A row that is longer than the header is refused, and a shorter one is padded."""
+    # Splitting a block takes about as long as using it, so the next is split meanwhile.
+    with closing(_row_blocks(head)) as blocks, ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, blocks, None)
+        while block := coming.result():
+            coming = thread.submit(next, blocks, None)
+            yield block
+
+
+def _row_blocks(head: TableHead) -> Generator[Rows, None, None]:
     width, place = len(head.header), head.source.place
     for lines, split in _split(head):
-        cells, bounds = pc.utf8_trim_whitespace(split.flatten()), split.offsets.to_numpy()
-        filled = np.append(-1, np.flatnonzero(pc.binary_length(cells)))
-        extents = filled[np.searchsorted(filled, bounds[1:]) - 1] + 1 - bounds[:-1]
+        cells, bounds = split.values, split.offsets.to_numpy()
+        extents = _extents(cells, bounds)
         for row in np.flatnonzero(extents > width)[:1]:
             raise uneven_row(place(lines[row]), extents[row], width)
         kept = extents > 0
@@ -71,16 +81,50 @@ def uneven_row(place: str, cells: int, width: int) -> InputError:
     return InputError(f"{place} has {cells} cell(s) where the header has {width}. {cause}")
 
 
+def _extents(cells: pa.Array, bounds: np.ndarray) -> np.ndarray:
+    """How many cells each row has, up to its last filled one."""
+    lengths = pc.binary_length(cells).to_numpy()
+    if lengths[bounds[1:] - 1].all():
+        return np.diff(bounds)
+    filled = np.append(-1, np.flatnonzero(lengths > 0))
+    return filled[np.searchsorted(filled, bounds[1:]) - 1] + 1 - bounds[:-1]
+
+
 def _split(head: TableHead) -> Iterator[tuple[np.ndarray, pa.ListArray]]:
-    """Each row's line and cells. Arrow's own CSV reader takes neither ragged rows nor a million columns."""
+    """Each row's line and stripped cells. Arrow's CSV reader takes no ragged rows, nor a million columns."""
     blocks, line = _blocks(head), head.skipped_lines
     for block in blocks:
-        if '"' in block or head.delimiter == " ":
+        if head.delimiter == " " or (rows := _split_in_place(block, head.delimiter)) is None:
             yield from _split_quoted(chain([block], blocks), head, line)
             return
-        rows = pc.split_pattern(pa.array([block.removesuffix("\n")]), "\n").flatten()
-        yield np.arange(len(rows)) + line + 1, pc.split_pattern(rows, head.delimiter)
+        yield np.arange(len(rows)) + line + 1, rows
         line += len(rows)
+
+
+def _split_in_place(block: str, delimiter: str) -> pa.ListArray | None:
+    """A row for each line, or None if its quotation marks need a parser.
+
+    The marks around each cell become spaces, which stripping then removes.
+    """
+    text = np.frombuffer(bytearray(block if block.endswith("\n") else block + "\n", "utf-8"), np.uint8)
+    is_break = text == ord("\n")
+    ends = np.flatnonzero(is_break | (text == ord(delimiter)))
+    breaks = np.flatnonzero(is_break)
+    if '"' in block:
+        quotes = np.flatnonzero(text == ord('"'))
+        around = np.append(text[quotes[::2] - 1], text[quotes[1::2] + 1])
+        if (quotes.searchsorted(breaks) % 2).any() or not np.isin(around, [ord(delimiter), ord("\n")]).all():
+            return None
+        opens, closes = ends.searchsorted(quotes).reshape(-1, 2).T
+        if (opens != closes).any():
+            ends = ends[quotes.searchsorted(ends) % 2 == 0]
+        text[quotes] = ord(" ")
+    text[ends] = ord(" ")
+    offsets = np.zeros(len(ends) + 1, np.int32)
+    np.add(ends, 1, out=offsets[1:], casting="unsafe")
+    cells = pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(text))
+    strip = pc.ascii_trim_whitespace if block.isascii() else pc.utf8_trim_whitespace
+    return pa.ListArray.from_arrays(np.append(0, ends.searchsorted(breaks) + 1), strip(cells))
 
 
 def _split_quoted(
@@ -96,7 +140,9 @@ def _split_quoted(
                 "\n" in cell and cell.count(delimiter) >= width - 1 for cell in row.cells
             ):
                 raise open_quote(head.source.place(row.first))
-        yield np.array([row.first for row in block]), pa.array([row.cells for row in block])
+        split = pa.array([row.cells for row in block])
+        cells = pc.utf8_trim_whitespace(split.values)
+        yield np.array([row.first for row in block]), pa.ListArray.from_arrays(split.offsets, cells)
 
 
 def _blocks(head: TableHead) -> Iterator[str]:

@@ -21,6 +21,8 @@ from oncoflow.tables.files.spelling import NO_MEASUREMENT, NumberStyle, composed
 
 NUMBER, GAP, CENSORED, WORD = range(4)
 _GAPS = pa.array(sorted(NO_MEASUREMENT))
+# Letters and then a digit, as in cg00000029: no number or detection limit starts so.
+_ACCESSION = "^[a-z]+[0-9]"
 
 
 class Cells(NamedTuple):
@@ -43,12 +45,15 @@ class Cells(NamedTuple):
 
 def interpret(texts: pa.Array, style: NumberStyle) -> tuple[np.ndarray, np.ndarray]:
     """The kind of each stripped cell, and its value, which is NaN for all but numbers."""
-    kinds, values = np.full(len(texts), WORD, np.int8), np.full(len(texts), np.nan)
-    plain, numbers = _plain_numbers(texts, style)
-    kinds[plain], values[plain] = NUMBER, numbers
-    unsure = np.flatnonzero(~plain)
-    lowered = pc.utf8_lower(texts.take(unsure))
-    kinds[unsure[holds(pc.is_in(lowered, _GAPS))]] = GAP
+    plain, values = _plain_numbers(texts, style)
+    kinds, unsure = np.full(len(texts), NUMBER, np.int8), np.flatnonzero(~plain)
+    values[unsure], lowered = np.nan, pc.utf8_lower(texts.take(unsure))
+    kinds[unsure] = np.where(holds(pc.is_in(lowered, _GAPS)), GAP, WORD)
+    # The patterns below take longer to compile than a block of ids and gaps takes to read.
+    doubtful = (kinds[unsure] == WORD) & ~holds(pc.match_substring_regex(lowered, _ACCESSION))
+    if not doubtful.any():
+        return kinds, values
+    unsure, lowered = unsure[doubtful], lowered.filter(doubtful)
     kinds[unsure[holds(pc.match_substring_regex(lowered, censored_pattern(style)))]] = CENSORED
     numeric = pc.match_substring_regex(lowered, f"^(?:{style.pattern}|[+-]?inf(?:inity)?)$")
     digits = pc.replace_substring_regex(lowered.filter(numeric), f"^\\+|[{style.groupers}]", "")
@@ -59,7 +64,7 @@ def interpret(texts: pa.Array, style: NumberStyle) -> tuple[np.ndarray, np.ndarr
 
 
 def _plain_numbers(texts: pa.Array, style: NumberStyle) -> tuple[np.ndarray, np.ndarray]:
-    """Which cells are numbers without grouping or a sign of plus, and their values."""
+    """Which cells are numbers without grouping or a sign of plus, and the values of those."""
     if style.decimal == ".":
         # Nearly always these are the cells with a digit at either end, which is far quicker to see.
         offsets = np.frombuffer(texts.buffers()[1], np.int32)[texts.offset : texts.offset + len(texts) + 1]
@@ -69,11 +74,18 @@ def _plain_numbers(texts: pa.Array, style: NumberStyle) -> tuple[np.ndarray, np.
             ((first - ord("0") < 10) | (first == ord("-"))) & (last - ord("0") < 10) & (np.diff(offsets) > 0)
         )
         with suppress(pa.ArrowInvalid):
-            return plain, texts.filter(plain).cast(pa.float64()).to_numpy()
+            return plain, _cast(texts, plain)
     plain = holds(
         pc.match_substring_regex(texts, f"^-?[0-9]+(?:[{style.decimal}][0-9]*)?(?:[eE][+-]?[0-9]+)?$")
     )
-    return plain, pc.replace_substring(texts.filter(plain), ",", ".").cast(pa.float64()).to_numpy()
+    return plain, _cast(pc.replace_substring(texts, ",", "."), plain)
+
+
+def _cast(texts: pa.Array, wanted: np.ndarray) -> np.ndarray:
+    """The values of the wanted cells, among zeros. Marking the others as null spares two copies."""
+    valid = pa.py_buffer(np.packbits(np.pad(wanted, (texts.offset, 0)), bitorder="little"))
+    masked = pa.Array.from_buffers(texts.type, len(texts), [valid, *texts.buffers()[1:]], offset=texts.offset)
+    return np.frombuffer(masked.cast(pa.float64()).buffers()[1], float, len(texts))
 
 
 @dataclass(frozen=True)
