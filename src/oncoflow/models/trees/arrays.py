@@ -101,11 +101,23 @@ def packed(trees: Sequence[Tree]) -> dict[str, np.ndarray]:
     }
 
 
+def compacted(trees: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Packed classifiers in which a class's pure leaves share one row of `outputs`, as `rows` records."""
+    outputs = trees["outputs"]
+    is_mixed = (trees["links"][:, 0] == kernel.LEAF) & (outputs.max(axis=1) < 1)
+    rows = np.where(is_mixed, outputs.shape[1] + is_mixed.cumsum() - 1, outputs.argmax(axis=1))
+    return trees | {
+        "outputs": np.vstack([np.eye(outputs.shape[1]), outputs[is_mixed]]),
+        "rows": rows.astype(np.int32),
+    }
+
+
 def leaves(trees: dict[str, np.ndarray], values: np.ndarray) -> np.ndarray:
     """Trees x samples: the row of `outputs` at which each sample ends."""
     # A read-only array is another type to Numba, and would be compiled for anew.
     values = np.require(values, requirements=["C", "W"])
-    return kernel.find_leaves(values, trees["roots"], trees["links"], trees["thresholds"])
+    nodes = kernel.find_leaves(values, trees["roots"], trees["links"], trees["thresholds"])
+    return trees["rows"][nodes] if "rows" in trees else nodes
 
 
 def importances(trees: Sequence[Tree], n_features: int) -> np.ndarray:

@@ -49,7 +49,7 @@ class Forest(Classifier):
             min_leaf=self.min_samples_leaf,
             random_cuts=self.splitter == "random",
         )
-        self.trees_ = arrays.packed(trees)
+        self.trees_ = arrays.compacted(arrays.packed(trees))
         self.feature_importances_ = arrays.importances(trees, values.shape[1])
 
     def _probabilities(self, values: np.ndarray) -> np.ndarray:

@@ -81,6 +81,17 @@ def _uniform(state: np.ndarray) -> float:
     return (state[0] >> np.uint64(11)) * 2.0**-53
 
 
+# Only this sum may be reordered, which lets dozens of classes share vector instructions.
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _advance(sums: np.ndarray, excess: np.ndarray, sample: np.uint64) -> float:
+    """Add a sample to the sums of all targets but the first, and give their squares' total."""
+    spread = 0.0
+    for target in range(np.uint64(1), np.uint64(len(sums))):
+        sums[target] += excess[sample, target]
+        spread += sums[target] * sums[target]
+    return spread
+
+
 @njit(cache=True, nogil=True, error_model="numpy")
 def _best_cut(
     lane: np.ndarray,
@@ -100,12 +111,10 @@ def _best_cut(
     for row in range(np.uint64(len(lane) - min_leaf)):
         sample = np.uint64(lane[row] & mask)
         left += weights[sample]
-        first += excess[0, sample]
+        first += excess[sample, 0]
         spread = first * first
         if n_targets > 1:
-            for target in range(np.uint64(1), n_targets):
-                sums[target] += excess[target, sample]
-                spread += sums[target] * sums[target]
+            spread += _advance(sums, excess, sample)
         balance = left * (total - left)
         if spread > best * balance and row + 1 >= min_leaf and lane[row] | mask < lane[np.int64(row) + 1]:
             best, last = spread / balance, lane[row] | mask
@@ -118,6 +127,7 @@ def _random_cut(
     rows: np.ndarray,
     weights: np.ndarray,
     excess: np.ndarray,
+    n_targets: int,
     total: float,
     min_leaf: int,
     place: float,
@@ -132,14 +142,14 @@ def _random_cut(
         goes_left = column[sample] <= threshold
         size += goes_left
         left += goes_left * weights[sample]
-        first += goes_left * excess[0, sample]
+        first += goes_left * excess[sample, 0]
     if min(size, len(rows) - size) < min_leaf:
         return -1.0, threshold
     spread = first * first
-    for target in range(1, len(excess)):
+    for target in range(1, n_targets):
         part = 0.0
         for sample in rows:
-            part += (column[sample] <= threshold) * excess[target, sample]
+            part += (column[sample] <= threshold) * excess[sample, target]
         spread += part * part
     return spread / (left * (total - left)), threshold
 
@@ -168,7 +178,7 @@ def grow(
     numbers = np.empty((capacity, 2 + n_targets))
     spans = np.empty((capacity, 3), np.int64)
     spans[0, 0], spans[0, 1], spans[0, 2] = 0, len(rows), 0
-    excess, sums = np.empty(targets.shape), np.empty(n_targets)
+    excess, sums = np.empty((targets.shape[1], n_targets)), np.empty(n_targets)
     block = np.empty((len(rows), _LANES), np.uint32)
     features, state = np.empty(len(keys), np.int64), np.empty(1, np.uint64)
     for feature in range(len(keys)):
@@ -184,14 +194,17 @@ def grow(
         numbers[node, 0] = numbers[node, 1] = total = error = 0.0
         for sample in here:
             total += weights[sample]
+        # A target that is the same throughout the node, as that of an absent class is, moves no cut.
+        varying = 0
         for target in range(n_targets):
-            mean = 0.0
+            mean, before = 0.0, error
             for sample in here:
                 mean += weights[sample] * targets[target, sample]
             numbers[node, 2 + target] = mean = mean / total
             for sample in here:
-                excess[target, sample] = weights[sample] * (targets[target, sample] - mean)
-                error += excess[target, sample] * (targets[target, sample] - mean)
+                excess[sample, varying] = weights[sample] * (targets[target, sample] - mean)
+                error += excess[sample, varying] * (targets[target, sample] - mean)
+            varying += error > before
         if depth == max_depth or len(here) < 2 * min_leaf or error <= 1e-14 * total:
             continue
 
@@ -209,7 +222,9 @@ def grow(
                 features[other], features[drawn + lane] = features[drawn + lane], feature
                 if random_cuts:
                     place = _uniform(state)
-                    score, cut = _random_cut(columns[feature], here, weights, excess, total, min_leaf, place)
+                    score, cut = _random_cut(
+                        columns[feature], here, weights, excess, varying, total, min_leaf, place
+                    )
                     if score > best:
                         best, chosen, threshold = score, feature, cut
                 else:
@@ -220,7 +235,7 @@ def grow(
                 _sort_lanes(block, len(here))
                 for lane in range(width):
                     best, key = _best_cut(
-                        block[: len(here), lane], mask, weights, excess, sums, total, min_leaf, best
+                        block[: len(here), lane], mask, weights, excess, sums[:varying], total, min_leaf, best
                     )
                     if key >= 0:
                         chosen, last = features[drawn + lane], key
