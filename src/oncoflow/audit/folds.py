@@ -16,9 +16,10 @@ def audit_folds(cohort: Cohort, folds: list[Fold]) -> Iterator[Finding]:
         yield Finding(
             "unevaluable class",
             "warning",
-            f"Class {some(unlearned, 10)} cannot be evaluated: with its batch held out, too few of its "
-            "patients are left to learn from. The figures leave it out, though the model still calls it. "
-            "Add samples of it from other batches, or drop it with samples.classes.",
+            f"{'Class' if len(unlearned) == 1 else 'Classes'} {some(unlearned, 10)} cannot be evaluated: "
+            "with whole batches held out, too few such patients are left to learn from. The figures leave "
+            "them out, though the model still makes these calls. Add samples from other batches, or "
+            "narrow samples.classes.",
         )
     if split := sorted({batch for fold in folds for batch in fold.split_batches}):
         yield Finding(

@@ -1,6 +1,7 @@
 """Single features, and patterns of gaps, that give the label away while the rest of their layer does not."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,7 @@ _INFORMATIVE_AUC = 0.8
 _CHANCE = 0.01
 _SCREENED_SAMPLES, _SCREENED_FEATURES = 16, 500
 _BLOCK = 8192
+_SAMPLED, _MOST_COPIED = 5000, 30_000
 _FOLDS, _FEATURES_IN_A_FOLD = 5, 20
 _GAP_COUNT = "the number of gaps in a sample"
 
@@ -44,6 +46,10 @@ def _in_layer(name: str, values: pd.DataFrame, units: pd.DataFrame, seed: int) -
     classes = labels.cat.categories[-1:] if len(labels.cat.categories) == 2 else labels.cat.categories
     members = pd.get_dummies(labels)[classes]
     tests = values.shape[1] * len(classes)
+    if len(classes) > 2:
+        members = members.loc[:, ~_have_signatures(values.to_numpy(), rows, members)]
+    if members.empty:
+        return
     by_value = _strong(_promising(values, rows, labels, members), members, tests)
     by_gaps = _strong(_gaps(values, rows, members), members, tests + 1)
     found: dict[str, Finding] = {}
@@ -53,11 +59,11 @@ def _in_layer(name: str, values: pd.DataFrame, units: pd.DataFrame, seed: int) -
         is_signature = (~strong["is_flat"]).sum() > _MOST_STRONG or len(strong) > _MOST_WITH_FLAT
         if is_signature or not (len(lone) or len(telling)):
             continue
-        others = values.loc[units.index, ~values.columns.isin([*strong.index, *gapped.index])]
+        columns = np.flatnonzero(~values.columns.isin([*strong.index, *gapped.index]))
+        others = pd.DataFrame(values.to_numpy()[np.ix_(rows, columns[:: 1 + len(columns) // _MOST_COPIED])])
         rest = _joint_auc(others, is_case.to_numpy(), pd.factorize(units["patient"])[0], seed)
         # In a small cohort, noise often reaches a high AUC: its spread is about 1.5 times this error.
-        error = np.sqrt((len(is_case) + 1) / (12 * is_case.sum() * (~is_case).sum()))
-        is_supported = rest >= np.clip(0.5 + 4 * error, _INFORMATIVE_AUC, 0.95)
+        is_supported = rest >= np.clip(0.5 + 4 * _auc_error(is_case), _INFORMATIVE_AUC, 0.95)
         against = f"tells {label!r} from the other samples"
         context = "" if np.isnan(rest) else f", while the rest of the layer reaches {rest:.2f}"
         level: Level = "note" if is_supported else "warning"
@@ -79,6 +85,22 @@ def _in_layer(name: str, values: pd.DataFrame, units: pd.DataFrame, seed: int) -
     yield from found.values()
 
 
+def _auc_error(members: pd.Series | pd.DataFrame) -> Any:
+    """The standard error of each class's AUC, for a feature that is noise."""
+    return np.sqrt((len(members) + 1) / (12 * members.sum() * (~members).sum()))
+
+
+def _have_signatures(cells: np.ndarray, rows: np.ndarray, members: pd.DataFrame) -> np.ndarray:
+    """Which classes have far more strong features than chance gives, in a sample of the layer.
+
+    A small class among many may have hundreds, of which only a few are certain on their own.
+    """
+    sampled = cells[:, :: 1 + cells.shape[1] // _SAMPLED][rows]
+    strong = np.abs(_aucs(sampled, members.to_numpy())[0] - 0.5) >= _STRONG_AUC - 0.5
+    by_chance = 2 * stats.norm.sf((_STRONG_AUC - 0.5) / _auc_error(members)) * sampled.shape[1]
+    return strong.sum(axis=1) > _MOST_WITH_FLAT + 10 * by_chance
+
+
 def _aucs(cells: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Classes x features: each class's AUC against the rest, gaps aside. Also the ranks, with 0 for a gap."""
     ranks = np.nan_to_num(stats.rankdata(cells, axis=0, nan_policy="omit"))
@@ -91,10 +113,11 @@ def _aucs(cells: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarra
 def _promising(
     values: pd.DataFrame, rows: np.ndarray, labels: pd.Series, members: pd.DataFrame
 ) -> pd.DataFrame:
-    """The features that do best on a few samples of each class, which spares ranking a large matrix."""
+    """The features that do best on a few samples of each class and of the rest, which spares ranking all."""
     cells, columns = values.to_numpy(), np.arange(values.shape[1])
     if len(columns) > _SCREENED_FEATURES * members.shape[1]:
-        few = (labels.groupby(labels, observed=True).cumcount() < _SCREENED_SAMPLES).to_numpy()
+        sides = labels.cat.codes.where(members.any(axis=1), -1)
+        few = (sides.groupby(sides).cumcount() < _SCREENED_SAMPLES).to_numpy()
         blocks = (cells[rows[few], start : start + _BLOCK] for start in columns[::_BLOCK])
         aucs = np.hstack([_aucs(block, members.to_numpy()[few])[0] for block in blocks])
         columns = np.unique(np.argsort(-np.abs(aucs - 0.5), axis=1, kind="stable")[:, :_SCREENED_FEATURES])

@@ -12,14 +12,23 @@ from oncoflow.outcomes.classes.predictions import ClassPredictions
 from oncoflow.statistics.held_out import Candidate
 
 _SMALL_CLASS = 10
+_MOST_NOTES = 3
 _CONFIDENT = 0.8
 
 
 def class_sizes(cohort: Cohort) -> Iterator[Finding]:
     counts = cohort.design.of(cohort.training).patients_per_class
-    for name, count in counts[counts < _SMALL_CLASS].items():
-        message = f"Class {name!r} has only {count} training patients, so its figures are rough."
-        yield Finding("class size", "note", message)
+    small = counts[counts < _SMALL_CLASS]
+    messages = [
+        f"Class {name!r} has only {count} training patients, so its figures are rough."
+        for name, count in small.items()
+    ]
+    if len(small) > _MOST_NOTES:
+        messages = [
+            f"{len(small)} classes have under {_SMALL_CLASS} training patients, so their figures are rough: "
+            f"{some(small.index, 20)}."
+        ]
+    yield from (Finding("class size", "note", message) for message in messages)
     if len(cohort.held_out):
         tested = cohort.design.labels.loc[cohort.held_out].value_counts(sort=False)
         if not tested.all():
