@@ -14,6 +14,8 @@ _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#
 GREY, PALE = "#8A939B", "#BBBBBB"
 # In inches. A figure of the first width fills an A4 page; two of the second print side by side.
 FULL_PAGE, HALF_PAGE = 7.3, 4.0
+# Beyond this many classes, a plot or table has no room for a colour or a column for each.
+MOST_CLASSES_SHOWN = 12
 
 
 @dataclass(frozen=True)

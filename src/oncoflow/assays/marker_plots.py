@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from oncoflow.assays.contract import LayerFindings
-from oncoflow.panels import PALE, Panel, colour, new_figure
+from oncoflow.panels import MOST_CLASSES_SHOWN, PALE, Panel, colour, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -73,9 +73,14 @@ def volcano(
 def heat_map(findings: LayerFindings, view: str) -> list[Panel]:
     """The view's best markers in every sample, with the samples ordered by class."""
     featurizer, markers = findings.featurizer, findings.featurizer.markers_
-    best = markers[markers["view"] == view].head(_HEAT_MAP_ROWS).sort_values("effect")
+    markers, classes = markers[markers["view"] == view], findings.design.classes
+    best = markers.head(_HEAT_MAP_ROWS).sort_values("effect")
     if best.empty:
         return []
+    if is_many := len(classes) > MOST_CLASSES_SHOWN and "contrast" in markers:
+        best = markers.sort_values("p_value", kind="stable").drop_duplicates("contrast")
+        best = best.iloc[pd.Index(classes).get_indexer(best["contrast"]).argsort()]
+        best = best.assign(name=best["name"].astype(str) + " in " + best["contrast"])
     features = featurizer.transform(featurizer.conform(findings.layer.values), view)[best["marker"]]
     codes = findings.design.labels.cat.codes.to_numpy()
     order = np.lexsort([features.to_numpy() @ np.sign(best["effect"].to_numpy()), codes])
@@ -87,17 +92,19 @@ def heat_map(findings: LayerFindings, view: str) -> list[Panel]:
     present, sizes = np.unique(codes, return_counts=True)
     ends = np.cumsum(sizes) - 0.5
     for end in ends[:-1]:
-        axes.axvline(end, color="black", linewidth=1)
+        axes.axvline(end, color="black", linewidth=0.2 if is_many else 1)
     # A small class has no room for its name under its columns.
     bars = strip.barh(0, sizes, left=ends - sizes, color=[colour(code) for code in present])
     strip.set_axis_off()
-    names = [findings.design.classes[code] for code in present]
-    figure.legend(bars, names, loc="outside upper center", ncols=3, frameon=False)
+    if not is_many:
+        names = [classes[code] for code in present]
+        figure.legend(bars, names, loc="outside upper center", ncols=3, frameon=False)
     axes.set_xticks([])
     axes.set_yticks(range(len(best)), best["name"].astype(str).str.slice(0, 40), fontsize=7)
     figure.colorbar(image, ax=axes, label="SD from the mean", shrink=0.7)
+    shown = f"The best of each class's {view}, in the order of the classes"
     caption = (
-        f"The {len(best)} best {view}, a column for each sample. They were chosen on these same samples, "
-        "so the separation looks better here than it will on new ones."
+        f"{shown if is_many else f'The {len(best)} best {view}'}, a column for each sample. They were chosen "
+        "on these same samples, so the separation looks better here than it will on new ones."
     )
     return [Panel(f"heat_map_{view}", f"Heat map of {view}", caption, figure)]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from oncoflow.panels import Panel, colour, new_figure
+from oncoflow.panels import MOST_CLASSES_SHOWN, Panel, colour, new_figure
 from oncoflow.report.drawing import NAME_LENGTH, add_legend, short, short_names, square_axes
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import listed
@@ -85,11 +85,16 @@ def _by_class(subject: Subject, layer: str, view: str, top: pd.DataFrame) -> Pan
     # A gap was filled with the mean, which is no measurement.
     features = features.mask(values.filter(features.columns).isna().reindex_like(features).eq(True))
     features /= features.std().replace(0, 1)
-    groups = features.groupby(found.design.labels, observed=False)
-    step, names = 0.8 / len(subject.classes), short_names(subject.classes, NAME_LENGTH)
+    groups = [own for _, own in features.groupby(found.design.labels, observed=False)]
+    names, markers = short_names(subject.classes, NAME_LENGTH), top["name"].fillna(top["marker"])
+    if len(names) > MOST_CLASSES_SHOWN and top["contrast"].notna().all():
+        is_own = found.design.labels.to_numpy(object)[:, None] == top["contrast"].to_numpy()
+        groups, names = [features.where(is_own), features.mask(is_own)], ["the class named", "all others"]
+        markers = markers + " in " + top["contrast"]
+    step = 0.8 / len(names)
     figure = new_figure(6, 0.8 + len(top) * min(0.12 + 0.1 * len(names), 1))
     axes = figure.add_subplot(xlabel="SD from the mean", ylim=(len(top) - 0.5, -0.5))
-    for number, (_, own) in enumerate(groups):
+    for number, own in enumerate(groups):
         rows = np.arange(len(top)) + (number + 0.5) * step - 0.4
         lowest, lower, median, upper, highest = own.quantile([0, 0.25, 0.5, 0.75, 1]).to_numpy().round(3)
         for ends, width, label in (((lowest, highest), 0.8, None), ((lower, upper), 5, names[number])):
@@ -97,7 +102,7 @@ def _by_class(subject: Subject, layer: str, view: str, top: pd.DataFrame) -> Pan
             x = np.column_stack([*ends, np.full(len(top), np.nan)]).ravel()
             axes.plot(x, rows.repeat(3), color=colour(number), lw=width, solid_capstyle="butt", label=label)
         axes.plot(median, rows, "|", color="black", markersize=5)
-    axes.set_yticks(range(len(top)), [short(name, NAME_LENGTH) for name in top["name"].fillna(top["marker"])])
+    axes.set_yticks(range(len(top)), [short(name, NAME_LENGTH) for name in markers])
     add_legend(axes, "below")
     caption = (
         "The median, quartiles and range of each class, as the models see them. The markers were chosen on "

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from oncoflow.audit.confounders import predictive_power
-from oncoflow.panels import Panel
+from oncoflow.panels import MOST_CLASSES_SHOWN, Panel
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import bounded, bounded_column, p_text
 from oncoflow.statistics.held_out import TEST_FOLD
@@ -99,6 +100,8 @@ def subgroup_tables(subject: Subject) -> Iterator[Panel]:
         table = pd.DataFrame({"Level": rows["level"].to_numpy(), "Samples": rows["samples"].to_numpy()})
         table["By class"] = [
             ", ".join(f"{name}: {count}" for name, count in zip(subject.classes, row, strict=True) if count)
+            if np.count_nonzero(row) <= MOST_CLASSES_SHOWN
+            else f"{np.count_nonzero(row)} classes"
             for row in counts
         ]
         table = table.assign(
@@ -118,7 +121,8 @@ def cohort_tables(subject: Subject) -> Iterator[Panel]:
     table = pd.concat([_characteristics(subject, samples) for _, samples in columns], axis=1)
     table.columns = [name for name, _ in columns]
     caption = "Counts, or medians with quartiles. The audit lists any samples that were left out."
-    yield Panel("cohort", "The cohort", caption, table)
+    is_long = len(subject.classes) > MOST_CLASSES_SHOWN
+    yield Panel("cohort", "The cohort", caption, table.T.rename_axis(index="Class") if is_long else table)
 
     rows = subject.training.predictions
     rows = rows[(rows["repeat"] == 0) & (rows["fold"] != TEST_FOLD)].drop_duplicates("sample")
@@ -126,13 +130,14 @@ def cohort_tables(subject: Subject) -> Iterator[Panel]:
         rows["fold"].astype(int), subject.cohort.design.labels[rows["sample"]].to_numpy()
     ).reindex(columns=subject.classes, fill_value=0)
     caption = "Samples held out in each fold of the first repeat. predictions.csv gives every sample's fold."
-    yield Panel("folds", "Folds", caption, folds.rename_axis(index="Fold"))
+    folds = folds.T.add_prefix("Fold ").rename_axis("Class") if is_long else folds.rename_axis("Fold")
+    yield Panel("folds", "Folds", caption, folds)
 
 
 def _characteristics(subject: Subject, samples: pd.Index) -> pd.Series:
     cohort, design = subject.cohort, subject.cohort.design.of(samples)
     cells = [("Samples", len(samples)), ("Patients", design.patients.nunique())]
-    if len(cohort.training) < len(cohort.design.samples):
+    if len(cohort.training) < len(cohort.design.samples) and len(subject.classes) <= MOST_CLASSES_SHOWN:
         cells += [(f"Class {name}", count) for name, count in design.labels.value_counts(sort=False).items()]
     cells += [
         (f"With layer {name}", samples.isin(layer.values.index).sum())

@@ -12,7 +12,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from oncoflow.audit.sketch import sketch_of
 from oncoflow.errors import counted
-from oncoflow.panels import HALF_PAGE, PALE, Panel, colour, new_figure
+from oncoflow.panels import HALF_PAGE, MOST_CLASSES_SHOWN, PALE, Panel, colour, new_figure
 from oncoflow.report.drawing import NAME_LENGTH, add_legend, short, short_names
 from oncoflow.report.subject import Subject
 from oncoflow.report.wording import cell_text
@@ -43,9 +43,13 @@ def pca_plots(subject: Subject) -> Iterator[Panel]:
             figure = new_figure(HALF_PAGE, 3.2)
             axes = figure.add_subplot(xlabel=f"PC1, {shares[0]:.0%}", ylabel=f"PC2, {shares[1]:.0%}")
             _scatter(axes, points, groups.loc[layer.values.index])
-            add_legend(axes, "below")
+            if by == "class" and groups.nunique() > MOST_CLASSES_SHOWN:
+                note = " The classes are too many to name, and several share each colour."
+            else:
+                note = ""
+                add_legend(axes, "below")
             stem = f"pca_{name}" if by == "class" else f"pca_{name}_by_{by}"
-            yield Panel(stem, f"Principal components of {name}, by {by}", caption, figure)
+            yield Panel(stem, f"Principal components of {name}, by {by}", caption + note, figure)
 
 
 def tuning_panels(subject: Subject) -> Iterator[Panel]:

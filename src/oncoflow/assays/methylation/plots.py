@@ -6,7 +6,7 @@ import pandas as pd
 from oncoflow.assays.contract import LayerFindings
 from oncoflow.assays.marker_plots import evidence, small_multiples, visible
 from oncoflow.assays.methylation.genome import chromosome_codes
-from oncoflow.panels import PALE, Panel, colour, new_figure
+from oncoflow.panels import MOST_CLASSES_SHOWN, PALE, Panel, colour, new_figure
 
 _REGIONS_SHOWN = 6
 _FLANK = 1500
@@ -52,11 +52,16 @@ def region_plots(findings: LayerFindings, regions: pd.DataFrame) -> list[Panel]:
         positions = positions[positions.index.isin(findings.layer.values.columns)]
         betas, x = findings.layer.values[positions.index], positions.to_numpy(dtype=float) - region.start
         axes.axvspan(0, region.end - region.start, color=PALE, alpha=0.25, linewidth=0)
-        for position, name in enumerate(findings.design.classes):
-            lower, median, upper = betas[labels == name].quantile([0.25, 0.5, 0.75]).to_numpy()
+        groups = {name: labels == name for name in findings.design.classes}
+        title = f"{region.genes[:30]}  q = {region.q_value:.1g}".strip()
+        if len(groups) > MOST_CLASSES_SHOWN and "contrast" in best:
+            groups = {"the class named": groups[region.contrast], "all others": ~groups[region.contrast]}
+            title += f"\n{region.contrast:.30}"
+        for position, (name, members) in enumerate(groups.items()):
+            lower, median, upper = betas[members].quantile([0.25, 0.5, 0.75]).to_numpy()
             axes.fill_between(x, lower, upper, color=colour(position), alpha=0.2, linewidth=0)
             axes.plot(x, median, ".-", color=colour(position), linewidth=1, label=name)
-        axes.set_title(f"{region.genes[:30]}  q = {region.q_value:.1g}".strip(), fontsize=9)
+        axes.set_title(title, fontsize=9)
         axes.set(xlabel=f"bases from {region.chr}:{region.start:,}", ylabel="beta", ylim=(0, 1))
     figure.legend(*plots[0].get_legend_handles_labels(), loc="outside upper center", ncols=6, frameon=False)
     caption = "Each class's median and quartiles at every probe, in and around the best regions (shaded)."

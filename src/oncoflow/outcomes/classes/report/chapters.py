@@ -13,7 +13,7 @@ from oncoflow.outcomes.classes.report.benefit import benefit_panels, benefit_sen
 from oncoflow.outcomes.classes.report.confusion import confusion_plots
 from oncoflow.outcomes.classes.report.roc import class_curves
 from oncoflow.outcomes.classes.report.theses import thesis_tables
-from oncoflow.panels import Panel
+from oncoflow.panels import MOST_CLASSES_SHOWN, Panel
 from oncoflow.report.chapters import Chapters
 from oncoflow.report.page import Section
 from oncoflow.report.subject import Subject
@@ -27,6 +27,8 @@ class ClassChapters(Chapters):
     at_chance = "the classes can be told apart"
 
     def task(self, subject: Subject) -> str:
+        if len(subject.classes) > MOST_CLASSES_SHOWN:
+            return f"{len(subject.classes)} classes"
         return " against ".join(reversed(subject.classes)) if subject.is_binary else listed(subject.classes)
 
     def metric_name(self, subject: Subject) -> str:

@@ -9,13 +9,13 @@ from sklearn.metrics import precision_recall_curve
 
 from oncoflow.models.catalogue import BASELINE
 from oncoflow.outcomes.classes.predictions import ClassPredictions
-from oncoflow.outcomes.classes.report.roc import class_curves, overlaid_curves
-from oncoflow.panels import GREY, Panel, colour
+from oncoflow.outcomes.classes.report.roc import class_curves, class_note, named_classes, overlaid_curves
+from oncoflow.panels import GREY, MOST_CLASSES_SHOWN, Panel, colour
 from oncoflow.report.drawing import NAME_LENGTH, add_legend, short_names, square_axes
 from oncoflow.report.subject import Subject
 from oncoflow.statistics.held_out import Candidate
 from oncoflow.statistics.intervals import wilson
-from oncoflow.statistics.metrics import judged_classes, pair_shares
+from oncoflow.statistics.metrics import pair_shares
 
 _SMALLEST_BIN = 5
 _RECALLS = np.linspace(0.005, 1, 200)
@@ -81,10 +81,18 @@ def calibration_plots(subject: Subject) -> Iterator[Panel]:
 def calibration_plot(curves: list[_Curve], name: str, title: str, source: str) -> Panel:
     figure, axes = square_axes("Predicted probability", "Observed share")
     axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
-    for curve in (curve for curve in curves if curve.leading):
-        repeats, size = curve.scores.shape
-        scores, outcomes = curve.scores.ravel(), np.tile(curve.is_case, repeats)
-        bins = int(np.clip(size // 30, 3, 10)) if curve.held_out.n_classes == 2 else 4
+    lines = [(c.label, c.colour, c.scores, c.is_case) for c in curves if c.leading]
+    by_class = bool(curves) and curves[0].held_out.n_classes > 2
+    if by_class and (held_out := curves[0].held_out).n_classes > MOST_CLASSES_SHOWN:
+        by_class, source = (
+            False,
+            "Each sample's most probable class, and whether it is right, over all classes.",
+        )
+        lines = [("calls", colour(0), held_out.probabilities.max(axis=2), held_out.called == held_out.labels)]
+    for label, shade, given, is_case in lines:
+        repeats, size = given.shape
+        scores, outcomes = given.ravel(), np.broadcast_to(is_case, given.shape).ravel()
+        bins = 4 if by_class else int(np.clip(size // 30, 3, 10))
         _, members = np.unique(np.minimum((scores * bins).astype(int), bins - 1), return_inverse=True)
         counts = np.bincount(members)
         predicted, observed = (np.bincount(members, weights=part) / counts for part in (scores, outcomes))
@@ -92,9 +100,9 @@ def calibration_plot(curves: list[_Curve], name: str, title: str, source: str) -
         predicted, observed, sizes = (
             part[counts >= _SMALLEST_BIN * repeats] for part in (predicted, observed, counts / repeats)
         )
-        label = f"{curve.label}: {error:.3f}"
-        axes.plot(predicted, observed, "o-", color=curve.colour, markersize=4, label=label, clip_on=False)
-        axes.vlines(predicted, *wilson(observed, sizes), color=curve.colour, alpha=0.4, linewidth=1)
+        label = f"{label}: {error:.3f}"
+        axes.plot(predicted, observed, "o-", color=shade, markersize=4, label=label, clip_on=False)
+        axes.vlines(predicted, *wilson(observed, sizes), color=shade, alpha=0.4, linewidth=1)
     add_legend(axes, "upper left", "Calibration error")
     caption = f"{source} Points are bins of equal width that hold {_SMALLEST_BIN} samples or"
     caption += " more, with 95% intervals."
@@ -178,12 +186,13 @@ def _curves(subject: Subject, split: dict[Candidate, ClassPredictions]) -> list[
 def curves_by_class(held_out: ClassPredictions) -> list[_Curve]:
     names = short_names(held_out.classes, NAME_LENGTH)
     return [
-        _Curve(names[position], colour(position), held_out, position, True)
-        for position in judged_classes(held_out.labels, held_out.n_classes)
+        _Curve(names[position], colour(number), held_out, position, True)
+        for position, number in named_classes(held_out).items()
     ]
 
 
 def _source(subject: Subject, split: str = "out-of-fold") -> str:
     if subject.is_binary:
         return f"{split.capitalize()}, on the feature set {subject.winner[1]}."
-    return f"{subject.name_of(subject.winner)}, {split}, each class against the rest."
+    note = class_note(subject.validated[subject.winner])
+    return f"{subject.name_of(subject.winner)}, {split}, each class against the rest.{note}"

@@ -8,21 +8,41 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from oncoflow.outcomes.classes.predictions import ClassPredictions
-from oncoflow.panels import GREY, colour
+from oncoflow.panels import GREY, MOST_CLASSES_SHOWN, PALE, colour
 from oncoflow.report.drawing import NAME_LENGTH, add_legend, short, short_names, square_axes
 from oncoflow.statistics.metrics import judged_classes, pair_shares
 
 _FALSE_POSITIVE_RATES = np.linspace(0, 1, 201)
 _RESAMPLES = 200
+_HARDEST = 6
+
+
+def named_classes(held_out: ClassPredictions) -> dict[int, int]:
+    """The positions of the classes that plots name, and their colours. Of many, those of the lowest AUC."""
+    positions = judged_classes(held_out.labels, held_out.n_classes)
+    if held_out.n_classes <= MOST_CLASSES_SHOWN:
+        return {position: position for position in positions}
+    positions.sort(key=lambda position: held_out.estimate("auc", of_class=position).value)
+    return {position: number for number, position in enumerate(positions[:_HARDEST])}
+
+
+def class_note(held_out: ClassPredictions) -> str:
+    """For the caption of a plot of `named_classes`."""
+    is_whole = held_out.n_classes <= MOST_CLASSES_SHOWN
+    return "" if is_whole else f" Of the {held_out.n_classes} classes, those with the lowest AUC are named."
 
 
 def class_curves(held_out: ClassPredictions) -> Figure:
     """Each class against the rest."""
     figure, axes = _unit_square()
     names = short_names(held_out.classes, NAME_LENGTH)
-    for position in judged_classes(held_out.labels, held_out.n_classes):
+    named = named_classes(held_out)
+    for position in sorted(set(judged_classes(held_out.labels, held_out.n_classes)) - named.keys()):
+        rates, heights = np.r_[0, _FALSE_POSITIVE_RATES], np.r_[0, _sensitivities(held_out, [position])[0]]
+        axes.plot(rates, heights, color=PALE, linewidth=0.5)
+    for position, number in named.items():
         label = f"{names[position]}: {held_out.estimate('auc', of_class=position).value:.3f}"
-        _draw(axes, _sensitivities(held_out, [position])[0], position if held_out.n_classes > 2 else 0, label)
+        _draw(axes, _sensitivities(held_out, [position])[0], number if held_out.n_classes > 2 else 0, label)
     add_legend(axes, "lower right", "AUC")
     return figure
 

@@ -10,7 +10,7 @@ from scipy.special import expit, log_expit, logit
 from oncoflow.outcomes.classes.predictions import ClassPredictions
 from oncoflow.outcomes.classes.report.confusion import confusion_matrix
 from oncoflow.outcomes.classes.report.curves import calibration_plot, curves_by_class, net_benefit_plot
-from oncoflow.outcomes.classes.report.roc import class_curves
+from oncoflow.outcomes.classes.report.roc import class_curves, class_note
 from oncoflow.panels import Panel
 from oncoflow.report.page import Section
 from oncoflow.report.wording import bounded, bounded_column
@@ -50,7 +50,7 @@ def sentences(validation: Validation) -> Iterator[str]:
 def sections(validation: Validation) -> Iterator[Section]:
     held_out, called = validation.held_out, _called(validation)
     if np.count_nonzero(called.samples_per_class) > 1:
-        source, curves = "Of the samples that have a call.", curves_by_class(called)
+        source, curves = f"Of the samples that have a call.{class_note(called)}", curves_by_class(called)
         panels = [
             Panel("roc", "ROC curve", source, class_curves(called)),
             calibration_plot(curves, "calibration", "Calibration", source),
