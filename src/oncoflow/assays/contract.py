@@ -37,6 +37,12 @@ class Featurizer(BaseEstimator, ABC):
     def fit(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None = None) -> Self:
         """Learn from the training samples, whose order `values` and `design` share."""
 
+    def fit_among(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None) -> Self:
+        """Learn from the samples of `design` alone, which are some of those in `values`."""
+        rows = values.index.get_indexer(design.samples)
+        own = pd.DataFrame(values.to_numpy()[rows], design.samples, values.columns, copy=False)
+        return self.fit(own, design, annotation)
+
     @abstractmethod
     def transform(self, values: pd.DataFrame, view: str) -> pd.DataFrame:
         """Finite, centred and scaled features from conformed values, each row from its own values alone."""
@@ -101,6 +107,8 @@ class Assay:
         The assay's own plots, given its findings and those tables.
     methods
         What the featurizer does, in a few sentences fit for a paper.
+    class_tests
+        The same for how it compared the classes and chose markers. Another outcome has its own test.
     """
 
     read: Callable[[Any, Collection[str] | None], Layer]
@@ -108,3 +116,4 @@ class Assay:
     tables: Callable[[LayerFindings], dict[str, pd.DataFrame]]
     panels: Callable[[LayerFindings, dict[str, pd.DataFrame]], list[Panel]]
     methods: Callable[[Any], str]
+    class_tests: Callable[[LayerFindings], str] = lambda findings: ""

@@ -128,6 +128,5 @@ class Fitter:
         featurizer: Featurizer = NoFeatures()
         if np.sum(design.patients_per_class >= 2) >= 2:
             featurizer = assay_of(options.kind).featurizer(options, views, self.seed)
-        values = pd.DataFrame(layer.values.to_numpy()[seen], design.samples, layer.values.columns, copy=False)
-        featurizer.fit(values, design, layer.annotation)
+        featurizer.fit_among(layer.values, design, layer.annotation)
         return featurizer, featurizer.features(layer.values, views)

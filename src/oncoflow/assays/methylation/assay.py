@@ -9,12 +9,12 @@ from oncoflow.assays.marker_choice import FEWEST_MARKERS
 from oncoflow.assays.marker_plots import heat_map, volcano
 from oncoflow.assays.methylation.features import MethylationFeatures
 from oncoflow.assays.methylation.locus_test import WORKING_COLUMNS
-from oncoflow.assays.methylation.options import Options
+from oncoflow.assays.methylation.options import MARKERS_PER_CLASS, MAX_MARKERS, Options
 from oncoflow.assays.methylation.plots import manhattan, region_plots
 from oncoflow.assays.methylation.promoters import promoter_plots
 from oncoflow.assays.methylation.reader import read
 from oncoflow.assays.methylation.regions import described
-from oncoflow.assays.methylation.search import coordinates
+from oncoflow.assays.methylation.search import coordinates, is_atlas
 from oncoflow.panels import Panel
 
 _LOCI = "differential_loci.csv"
@@ -80,26 +80,50 @@ def _panels(findings: LayerFindings, tables: dict[str, pd.DataFrame]) -> list[Pa
 
 
 def _methods(options: Options) -> str:
-    sentences = [
-        "Each probe was scored by the sine minus cosine of each class's mean beta, outliers aside, and "
-        "tested by a moderated Welch statistic, calibrated by permutations pooled over probes. The test was "
-        "of M-values, or of betas if unchanged probes agreed better in those or many betas were 0 or 1."
-    ]
-    if options.annotation:
-        sentences.append(
-            f"Runs of at least {options.min_probes} concordant probes, at most {options.max_gap} bases "
-            "apart, were tested on their mean, against the same search on shuffled labels."
-        )
-        if not options.keep_sex_chromosomes:
-            sentences.append("Probes on the sex chromosomes were left out.")
+    sentences = []
+    if options.annotation and not options.keep_sex_chromosomes:
+        sentences.append("Probes on the sex chromosomes were left out.")
     if options.mask:
         sentences.append(f"The probes listed in {options.mask.name} were left out.")
+    most = options.max_markers or MAX_MARKERS
+    more = "" if options.max_markers else f", or {MARKERS_PER_CLASS} for each class if that was more,"
     sentences.append(
-        f"Up to {options.max_markers} {' and as many '.join(options.views())} with q < {options.q_level:g} "
-        f"(Benjamini-Hochberg), made up to {min(FEWEST_MARKERS, options.max_markers)} with the next best, "
-        "were standardised as features."
+        f"Up to {most} {' and as many '.join(options.views())}{more} were standardised as features."
     )
     return " ".join(sentences)
 
 
-ASSAY = Assay(read=read, featurizer=_featurizer, tables=_tables, panels=_panels, methods=_methods)
+def _class_tests(findings: LayerFindings) -> str:
+    options = findings.options
+    runs = f"at least {options.min_probes} probes, at most {options.max_gap} bases apart,"
+    if is_atlas(findings.design):
+        loci = (
+            "At each probe, every class was tested against the rest by a moderated Welch statistic on the "
+            "sine minus cosine of the betas, with Bonferroni's correction for the classes."
+        )
+        regions = f"Stretches of {runs} were tested likewise on their mean."
+        choice = "Of too many, each class in turn took the one that best parted it from its nearest class."
+    else:
+        loci = (
+            "Each probe was scored by the sine minus cosine of each class's mean beta, outliers aside, and "
+            "tested by a moderated Welch statistic, calibrated by permutations pooled over probes. The test "
+            "was of M-values, or of betas if unchanged probes agreed better in those or many betas were 0 "
+            "or 1."
+        )
+        regions = f"Concordant runs of {runs} were tested on their mean, against a search of shuffled labels."
+        choice = ""
+    called = (
+        f"Markers had q < {options.q_level:g} (Benjamini-Hochberg), and were made up to "
+        f"{min(FEWEST_MARKERS, options.max_markers or MAX_MARKERS)} with the next best."
+    )
+    return " ".join(filter(None, [loci, options.annotation and regions, called, choice]))
+
+
+ASSAY = Assay(
+    read=read,
+    featurizer=_featurizer,
+    tables=_tables,
+    panels=_panels,
+    methods=_methods,
+    class_tests=_class_tests,
+)

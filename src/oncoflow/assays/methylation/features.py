@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 
 from oncoflow.assays.contract import Featurizer
-from oncoflow.assays.marker_choice import best_markers
 from oncoflow.assays.methylation.cosine import direction
 from oncoflow.assays.methylation.genome import spans
 from oncoflow.assays.methylation.locus_test import WORKING_COLUMNS
-from oncoflow.assays.methylation.options import MAX_GAP, MIN_PROBES
+from oncoflow.assays.methylation.options import MARKERS_PER_CLASS, MAX_GAP, MAX_MARKERS, MIN_PROBES
 from oncoflow.assays.methylation.regions import described
 from oncoflow.assays.methylation.runs import region_means
 from oncoflow.assays.methylation.scale import scale_problems
-from oncoflow.assays.methylation.search import Search, coordinates, named
+from oncoflow.assays.methylation.search import AtlasSearch, Search, coordinates, is_atlas, named
 from oncoflow.assays.scaling import Scaler
 from oncoflow.cohort import Design
 from oncoflow.storage import stored
@@ -39,7 +38,7 @@ class MethylationFeatures(Featurizer):
         self,
         views: tuple[str, ...] = ("loci",),
         q_level: float = 0.05,
-        max_markers: int = 500,
+        max_markers: int | None = None,
         keep_sex_chromosomes: bool = False,
         max_gap: int = MAX_GAP,
         min_probes: int = MIN_PROBES,
@@ -55,7 +54,7 @@ class MethylationFeatures(Featurizer):
 
     def search(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None) -> Search:
         """Every probe's test under these settings."""
-        return Search(
+        return (AtlasSearch if is_atlas(design) else Search)(
             values,
             design,
             annotation,
@@ -67,10 +66,11 @@ class MethylationFeatures(Featurizer):
 
     def fit(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None = None) -> Self:
         search = self.search(values, design, annotation)
+        most = self.max_markers or max(MAX_MARKERS, MARKERS_PER_CLASS * len(design.classes))
         markers, columns, self.starts_ = {}, {}, {}
         for view in self.views:
             choose = self._best_loci if view == "loci" else self._best_regions
-            markers[view], columns[view], self.starts_[view] = choose(search)
+            markers[view], columns[view], self.starts_[view] = choose(search, most)
         inputs = np.unique(np.concatenate(list(columns.values())))
         self.inputs_ = values.columns[inputs]
         self.members_ = {view: np.searchsorted(inputs, members) for view, members in columns.items()}
@@ -79,9 +79,13 @@ class MethylationFeatures(Featurizer):
         tables = [best.assign(view=view) for view, best in markers.items()]
         self.markers_ = pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
         self.markers_ = self.markers_.rename(columns={"delta_beta": "effect"})
-        training = values.iloc[:, inputs]
+        training = values.iloc[:, inputs].loc[design.samples]
         self.scalers_ = {view: Scaler().fit(self._directions(training, view)) for view in self.views}
         return self
+
+    def fit_among(self, values: pd.DataFrame, design: Design, annotation: pd.DataFrame | None) -> Self:
+        # An atlas is too large for each worker to copy.
+        return (self.fit if is_atlas(design) else super().fit_among)(values, design, annotation)
 
     def transform(self, values: pd.DataFrame, view: str) -> pd.DataFrame:
         return self.scalers_[view].transform(self._directions(values, view))
@@ -97,21 +101,21 @@ class MethylationFeatures(Featurizer):
         names = self.markers_.loc[self.markers_["view"] == view, "marker"].to_numpy()
         return pd.DataFrame(direction(region_means(betas, centres, self.starts_[view])), values.index, names)
 
-    def _best_loci(self, search: Search) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    def _best_loci(self, search: Search, most: int) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
         loci = search.loci.reset_index(drop=True)
-        best = best_markers(loci[loci["observed"] >= _LEAST_OBSERVED], self.q_level, self.max_markers)
+        best = search.best("loci", loci[loci["observed"] >= _LEAST_OBSERVED], self.q_level, most)
         columns = best.index.to_numpy()
         places = search.annotation.iloc[columns]
         table = best.drop(columns=WORKING_COLUMNS)
         table = table.assign(marker=places.index, name=named(places.index, places["gene"]))
         return table, columns, np.arange(len(best))
 
-    def _best_regions(self, search: Search) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    def _best_regions(self, search: Search, most: int) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
         regions, track = search.regions(), search.track
         seen = np.append(0, search.loci["observed"].to_numpy()[track.columns].cumsum())
         first, length = regions["first"], regions["n_probes"]
         observed = (seen[first + length] - seen[first]) / length
-        best = best_markers(regions[observed >= _LEAST_OBSERVED], self.q_level, self.max_markers)
+        best = search.best("regions", regions[observed >= _LEAST_OBSERVED], self.q_level, most)
         places, starts = spans(best["first"].to_numpy(), best["n_probes"].to_numpy())
         # Bounds shift from fold to fold, so a region is known by its stretch, and its rank within that.
         openers = np.searchsorted(track.stretches, track.stretches[best["first"]])

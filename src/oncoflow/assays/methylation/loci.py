@@ -10,7 +10,14 @@ from oncoflow.assays.arguments import given_comparison, numeric_matrix
 from oncoflow.assays.comparison import Comparison
 from oncoflow.assays.marker_choice import strongest_contrasts
 from oncoflow.assays.methylation.groups import TwoGroups
-from oncoflow.assays.methylation.locus_test import COLUMNS, WORKING_COLUMNS, LocusTest, blocks_of
+from oncoflow.assays.methylation.locus_test import (
+    COLUMNS,
+    WORKING_COLUMNS,
+    LocusTest,
+    blocks_of,
+    reference_columns,
+)
+from oncoflow.assays.methylation.many_classes import MOST_TESTED_SINGLY, ClassTests
 from oncoflow.assays.methylation.null import calibrated_p_values, shuffled_copies
 from oncoflow.assays.methylation.scale import scale_problems
 from oncoflow.errors import InputError, some
@@ -47,7 +54,7 @@ def differential_methylation(
     class that differs most. The score runs from -1 to 1, and is positive where cases are more methylated.
     `delta_beta` is the difference of the means, outliers included. A probe that has fewer than two
     values in a group is not tested, and gives NaN. `attrs["scales"]` says for each contrasted class
-    whether its means were of 'm' or of 'beta'.
+    whether its means were of 'm', of 'beta' or, with over ten classes, of 'direction'.
 
     Examples
     --------
@@ -59,6 +66,8 @@ def differential_methylation(
     0
     """
     values, comparison = checked_input(betas, is_case, patients, covariates)
+    if len(comparison.contrasts) > MOST_TESTED_SINGLY:
+        return ClassTests(values, comparison).table.drop(columns=WORKING_COLUMNS)
     table = locus_table(compare_loci(values, comparison, seed), values.columns)
     return table.drop(columns=WORKING_COLUMNS)
 
@@ -91,10 +100,7 @@ def compare_loci(
     """Test the allowed probes, by default all, for each contrast."""
     betas = values.to_numpy()
     allowed = np.ones(betas.shape[1], dtype=bool) if allowed is None else allowed
-    # Choosing by a hash of the name makes the order of the columns irrelevant.
-    keys = pd.util.hash_array(values.columns.to_numpy()[allowed], categorize=False)
-    chosen = pd.Series(keys, np.flatnonzero(allowed)).nsmallest(LocusTest.REFERENCE_SIZE).index
-    reference = betas[:, chosen]
+    reference = betas[:, reference_columns(values.columns, allowed)]
     contrasts = []
     for code, name in comparison.contrasts.items():
         groups = TwoGroups(comparison, code)

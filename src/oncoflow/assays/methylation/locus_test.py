@@ -31,6 +31,12 @@ def evenly(items: np.ndarray, most: int) -> np.ndarray:
     return items[..., :: max(-(-items.shape[-1] // most), 1)]
 
 
+def reference_columns(names: pd.Index, allowed: np.ndarray) -> np.ndarray:
+    """The positions of some allowed columns, chosen by a hash of their names, so in any order alike."""
+    keys = pd.util.hash_pandas_object(names[allowed], categorize=False).to_numpy()
+    return pd.Series(keys, np.flatnonzero(allowed)).nsmallest(LocusTest.REFERENCE_SIZE).index.to_numpy()
+
+
 class LocusTest:
     """Outlier rates, the scale and typical variances, from probes that were chosen blind to the labels.
 

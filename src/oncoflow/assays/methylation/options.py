@@ -9,11 +9,14 @@ from oncoflow.assays.layer_options import LayerOptions
 
 MAX_GAP = 1000
 MIN_PROBES = 3
+MAX_MARKERS = 500
+MARKERS_PER_CLASS = 20
 
 
 class Options(LayerOptions):
     """Loci and regions with a q value under `q_level` become features, `max_markers` of each at most.
 
+    Unset, that is 500, or 20 for each class if that is more.
     A region has at least `min_probes` probes, each within `max_gap` bases of the next.
     """
 
@@ -21,7 +24,7 @@ class Options(LayerOptions):
     annotation: Path | None = None
     mask: Path | None = None
     q_level: float = Field(0.05, gt=0, le=1)
-    max_markers: int = Field(500, ge=1)
+    max_markers: int | None = Field(None, ge=1)
     keep_sex_chromosomes: bool = False
     max_gap: int = Field(MAX_GAP, ge=1)
     min_probes: int = Field(MIN_PROBES, ge=2)

@@ -1,4 +1,4 @@
-"""Loci and regions from an outcome's own test of each feature, where there are no classes to compare."""
+"""Loci and regions from a test of each feature alone: an outcome's own, or that of many classes."""
 
 import numpy as np
 import pandas as pd
@@ -6,11 +6,11 @@ import pandas as pd
 from oncoflow.assays.methylation.cosine import direction
 from oncoflow.assays.methylation.genome import Track, spans
 from oncoflow.assays.methylation.locus_test import COLUMNS, blocks_of
-from oncoflow.assays.methylation.regions import REGION_COLUMNS
-from oncoflow.assays.methylation.runs import region_means
+from oncoflow.assays.methylation.runs import REGION_COLUMNS, region_means
 
 # A longer stretch is cut into equal pieces, so that a short region is not lost in its mean.
 _LONGEST = 10
+_SAMPLES_AT_ONCE = 8
 
 
 def as_loci(tests: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
@@ -37,20 +37,25 @@ def stretch_means(values: pd.DataFrame, loci: pd.DataFrame, track: Track, min_pr
     places, starts = spans(firsts, lengths)
     probes = track.columns[places]
     centres = loci["mean_beta"].to_numpy(np.float32)[probes]
-    means = region_means(values.to_numpy()[:, probes], centres, starts)
-    return pd.DataFrame(
-        means, columns=pd.MultiIndex.from_arrays([firsts, lengths], names=["first", "n_probes"])
-    )
+    betas = values.to_numpy()
+    means = np.empty((len(betas), len(starts)), np.result_type(betas, centres))
+    for start in range(0, len(betas), _SAMPLES_AT_ONCE):
+        rows = slice(start, start + _SAMPLES_AT_ONCE)
+        means[rows] = region_means(betas[rows].take(probes, axis=1), centres, starts)
+    bounds = pd.MultiIndex.from_arrays([firsts, lengths], names=["first", "n_probes"])
+    return pd.DataFrame(means, values.index, bounds, copy=False)
 
 
 def as_regions(tests: pd.DataFrame, loci: pd.DataFrame, track: Track) -> pd.DataFrame:
-    """The table of regions, best first, from the tests of `stretch_means`."""
-    regions = tests.dropna(subset="p_value").sort_values("p_value", kind="stable").reset_index()
+    """The table of regions, best first, from the tests of `stretch_means`, by their positions there."""
+    regions = tests.reset_index().dropna(subset="p_value").sort_values("p_value", kind="stable")
     first, lengths = regions["first"].to_numpy(int), regions["n_probes"].to_numpy(int)
-    sums = np.append(0, loci["mean_beta"].to_numpy()[track.columns].cumsum())
-    return _scored(regions, (sums[first + lengths] - sums[first]) / lengths).assign(
+    if "score" not in regions:
+        sums = np.append(0, loci["mean_beta"].to_numpy()[track.columns].cumsum())
+        regions = _scored(regions, (sums[first + lengths] - sums[first]) / lengths)
+    return regions.assign(
         chr=track.chromosomes[first], start=track.positions[first], end=track.positions[first + lengths - 1]
-    )[[*REGION_COLUMNS, "first"]]
+    ).filter([*REGION_COLUMNS, "first", "contrast"])
 
 
 def _scored(tests: pd.DataFrame, means: np.ndarray) -> pd.DataFrame:

@@ -7,12 +7,12 @@ import pandas as pd
 
 from oncoflow.assays.methylation.genome import Track
 from oncoflow.assays.methylation.loci import Contrast, checked_input, compare_loci
+from oncoflow.assays.methylation.many_classes import MOST_TESTED_SINGLY, ClassTests
 from oncoflow.assays.methylation.options import MAX_GAP, MIN_PROBES
-from oncoflow.assays.methylation.runs import NO_RUNS, tested_runs
+from oncoflow.assays.methylation.plain_tests import as_regions, stretch_means
+from oncoflow.assays.methylation.runs import NO_RUNS, REGION_COLUMNS, tested_runs
 from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
-
-REGION_COLUMNS = ["chr", "start", "end", "n_probes", "score", "delta_beta", "p_value", "q_value"]
 
 
 def methylated_regions(
@@ -62,6 +62,11 @@ def methylated_regions(
         )
     values, comparison = checked_input(betas, is_case, patients, covariates)
     placed = _checked_annotation(annotation, values.columns)
+    if len(comparison.contrasts) > MOST_TESTED_SINGLY:
+        loci = ClassTests(values, comparison).table
+        track = Track.of(placed, loci["p_value"].notna().to_numpy(), max_gap)
+        tests = ClassTests(stretch_means(values, loci, track, min_probes), comparison).table
+        return described(as_regions(tests, loci, track).reset_index(drop=True), track, placed)
     contrasts = compare_loci(values, comparison, seed)
     track = tested_track(placed, contrasts, max_gap)
     return described(find_regions(values, contrasts, track, min_probes, seed), track, placed)

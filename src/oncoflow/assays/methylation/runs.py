@@ -13,6 +13,7 @@ from oncoflow.assays.methylation.locus_test import LocusTest, blocks_of, evenly
 from oncoflow.assays.methylation.means import Scale
 from oncoflow.assays.methylation.null import calibrated_p_values, chance_rates, shuffled_copies
 
+REGION_COLUMNS = ["chr", "start", "end", "n_probes", "score", "delta_beta", "p_value", "q_value"]
 NO_RUNS = pd.DataFrame(
     {"first": 0, "n_probes": 0, "score": 0.0, "delta_beta": 0.0, "e_value": 0.0, "contrast": ""}, index=[]
 )

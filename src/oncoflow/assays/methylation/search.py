@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from oncoflow.assays.comparison import Comparison
+from oncoflow.assays.marker_choice import best_markers
 from oncoflow.assays.methylation.genome import Track, measures_no_methylation
 from oncoflow.assays.methylation.loci import Contrast, compare_loci, locus_table
+from oncoflow.assays.methylation.many_classes import MOST_TESTED_SINGLY, ClassTests
 from oncoflow.assays.methylation.plain_tests import as_loci, as_regions, stretch_means
 from oncoflow.assays.methylation.regions import find_regions
 from oncoflow.cohort import Design
@@ -47,12 +49,16 @@ class Search:
         reasons = np.select([sex_linked, masked, measures_no_methylation(values.columns)], [1, 2, 3])
         self.left_out = pd.Categorical.from_codes(reasons, ["", "sex chromosome", "masked", "no CpG"])
         self._design, self._allowed = design, reasons == 0
-        loci = design.outcome.marker_tests(
+
+    @cached_property
+    def loci(self) -> pd.DataFrame:
+        values = self._values
+        loci = self._design.outcome.marker_tests(
             lambda: values * np.where(self._allowed, 1, np.nan).astype(np.float32),
-            design,
+            self._design,
             lambda: locus_table(self._contrasts, values.columns),
         )
-        self.loci = loci if "score" in loci else as_loci(loci, values)
+        return loci if "score" in loci else as_loci(loci, values)
 
     @cached_property
     def _contrasts(self) -> list[Contrast]:
@@ -69,6 +75,42 @@ class Search:
             lambda: find_regions(self._values, self._contrasts, self.track, self._min_probes, self._seed),
         )
         return regions if "score" in regions else as_regions(regions, self.loci, self.track)
+
+    def best(self, view: str, usable: pd.DataFrame, q_level: float, most: int) -> pd.DataFrame:
+        """The markers among some rows of the view's table, whose index gives their positions."""
+        return best_markers(usable, q_level, most)
+
+
+class AtlasSearch(Search):
+    """The search among many classes. `values` may hold further samples, which take no part."""
+
+    @cached_property
+    def _locus_tests(self) -> ClassTests:
+        return ClassTests(self._values, Comparison.of(self._design), self._allowed)
+
+    @cached_property
+    def _region_tests(self) -> ClassTests:
+        means = stretch_means(self._values, self.loci, self.track, self._min_probes)
+        return ClassTests(means, Comparison.of(self._design))
+
+    @cached_property
+    def loci(self) -> pd.DataFrame:
+        return self._locus_tests.table
+
+    def regions(self) -> pd.DataFrame:
+        return as_regions(self._region_tests.table, self.loci, self.track)
+
+    def best(self, view: str, usable: pd.DataFrame, q_level: float, most: int) -> pd.DataFrame:
+        called = usable[usable["q_value"] < q_level]
+        if len(called) <= most:
+            return super().best(view, usable, q_level, most)
+        tests = self._locus_tests if view == "loci" else self._region_tests
+        chosen = tests.separating(called.index.to_numpy(), most)
+        return called.loc[chosen.index].assign(selected=True).join(chosen)
+
+
+def is_atlas(design: Design) -> bool:
+    return int(np.sum(design.patients_per_class >= 2)) > MOST_TESTED_SINGLY
 
 
 def named(markers: pd.Index | pd.Series, genes: pd.Series) -> np.ndarray:

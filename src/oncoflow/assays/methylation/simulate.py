@@ -33,14 +33,14 @@ def write_cohort(folder: Path, seed: int, *, samples: int, probes: int, genes: i
     is_tumour = (sheet["diagnosis"] == "tumour").to_numpy()
     activity = _ACTIVITY_GAP * (is_tumour - 0.5) + rng.normal(size=(3, samples))
     gene_plan = _plan_genes(genes, rng)
-    probe_plan = _plan_probes(probes, gene_plan.index, rng)
+    probe_plan = plan_probes(probes, gene_plan.index, rng)
     # A hypermethylated promoter silences its gene.
     silenced = probe_plan.loc[probe_plan["promoter"] & (probe_plan["region_effect"] > 0), "gene"]
     gene_plan["silencing"] = 0.3 * gene_plan.index.isin(silenced)
 
     is_female = (sheet["sex"] == "female").to_numpy()
-    _write_matrix(folder / "betas.tsv", sheet.index, probe_plan, _betas(probe_plan, activity, is_female, rng))
-    _write_matrix(folder / "counts.tsv", sheet.index, gene_plan, _counts(gene_plan, activity, rng))
+    write_matrix(folder / "betas.tsv", sheet.index, probe_plan, _betas(probe_plan, activity, is_female, rng))
+    write_matrix(folder / "counts.tsv", sheet.index, gene_plan, _counts(gene_plan, activity, rng))
     sheet.to_csv(folder / "samples.tsv", sep="\t")
     probe_plan[["chr", "pos", "gene", "promoter"]].to_csv(folder / "probes.tsv", sep="\t")
     _planted(probe_plan, gene_plan).to_csv(folder / "planted.tsv", sep="\t", index=False)
@@ -102,7 +102,7 @@ def _plan_genes(count: int, rng: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame(columns, index=pd.Index([f"GENE{code:05d}" for code in range(count)], name="gene"))
 
 
-def _plan_probes(count: int, genes: pd.Index, rng: np.random.Generator) -> pd.DataFrame:
+def plan_probes(count: int, genes: pd.Index, rng: np.random.Generator) -> pd.DataFrame:
     sizes = np.where(rng.random(count) < 0.25, rng.integers(4, 12, count), 1)
     cluster = np.repeat(np.arange(count), sizes)[:count]
     clusters = cluster[-1] + 1
@@ -127,33 +127,38 @@ def _plan_probes(count: int, genes: pd.Index, rng: np.random.Generator) -> pd.Da
     return pd.DataFrame(columns, index=names)
 
 
-def _blocks(plan: pd.DataFrame) -> Iterator[pd.DataFrame]:
+def plan_blocks(plan: pd.DataFrame) -> Iterator[pd.DataFrame]:
     return (plan.iloc[start : start + _BLOCK] for start in range(0, len(plan), _BLOCK))
 
 
 def _betas(
     plan: pd.DataFrame, activity: np.ndarray, is_female: np.ndarray, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
-    cells = np.array([f"\t{step / _BETA_STEPS:.4f}" for step in range(_BETA_STEPS + 1)] + ["\tNA"], "S8")
     causes = np.vstack([np.ones(len(is_female)), activity[:2], is_female]).astype(np.float32)
-    for block in _blocks(plan):
+    for block in plan_blocks(plan):
         loadings = block[["level", "locus_effect", "region_effect"]].assign(female=block["chr"] == "chrX")
         cluster = block["cluster"].to_numpy() - block["cluster"].iloc[0]
         logits = rng.standard_normal((len(block), len(is_female)), dtype=np.float32)
         logits *= block[["spread"]].to_numpy(np.float32)
         logits += 0.25 * rng.standard_normal((cluster[-1] + 1, len(is_female)), dtype=np.float32)[cluster]
         logits += loadings.to_numpy(np.float32) @ causes
-        steps = (expit(logits) * _BETA_STEPS).astype(np.int32)
-        outliers = rng.integers(steps.size, size=round(_OUTLIER_RATE * steps.size))
-        steps.flat[outliers] = rng.integers(_BETA_STEPS, size=len(outliers))
-        steps.flat[rng.integers(steps.size, size=round(_MISSING_RATE * steps.size))] = -1
-        yield cells[steps]
+        yield beta_cells(logits, rng)
+
+
+def beta_cells(logits: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The text of each beta, with some outliers and gaps among them."""
+    cells = np.array([f"\t{step / _BETA_STEPS:.4f}" for step in range(_BETA_STEPS + 1)] + ["\tNA"], "S8")
+    steps = (expit(logits) * _BETA_STEPS).astype(np.int32)
+    outliers = rng.integers(steps.size, size=round(_OUTLIER_RATE * steps.size))
+    steps.flat[outliers] = rng.integers(_BETA_STEPS, size=len(outliers))
+    steps.flat[rng.integers(steps.size, size=round(_MISSING_RATE * steps.size))] = -1
+    return cells[steps]
 
 
 def _counts(plan: pd.DataFrame, activity: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
     depth = rng.normal(0, 0.3, size=activity[0].shape)
     causes = np.vstack([np.ones_like(depth), activity[2], -activity[1]])
-    for block in _blocks(plan):
+    for block in plan_blocks(plan):
         noise = block[["spread"]].to_numpy() * rng.normal(size=(len(block), activity.shape[1]))
         signal = block[["level", "effect", "silencing"]].to_numpy() @ causes
         counts = rng.poisson(np.exp(signal + depth + noise))
@@ -161,11 +166,11 @@ def _counts(plan: pd.DataFrame, activity: np.ndarray, rng: np.random.Generator) 
         yield np.array([f"\t{count}" for count in distinct], "S")[codes.reshape(counts.shape)]
 
 
-def _write_matrix(path: Path, samples: pd.Index, plan: pd.DataFrame, cells: Iterator[np.ndarray]) -> None:
+def write_matrix(path: Path, samples: pd.Index, plan: pd.DataFrame, cells: Iterator[np.ndarray]) -> None:
     """Cells arrive as zero-padded bytes, which is many times faster than formatting each number."""
     with path.open("wb") as file:
         file.write("\t".join([plan.index.name, *samples]).encode() + b"\n")
-        for block, rows in zip(_blocks(plan), cells, strict=True):
+        for block, rows in zip(plan_blocks(plan), cells, strict=True):
             for name, row in zip(block.index, rows, strict=True):
                 file.write(name.encode() + row.tobytes().translate(None, b"\0") + b"\n")
 

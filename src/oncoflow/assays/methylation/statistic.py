@@ -85,7 +85,7 @@ class ModeratedWelch:
         self.priors = priors()
 
     def z_scores(self, difference: Difference) -> np.ndarray:
-        """The statistic as a normal deviate (Wallace 1959)."""
+        """The statistic as a normal deviate."""
         others = difference.dispersions[::-1] ** self.slopes
         rows = zip(self.priors, difference.dispersions / others, difference.df, strict=True)
         moderated = others * [prior.moderate(ratios, df, difference.level) for prior, ratios, df in rows]
@@ -95,5 +95,9 @@ class ModeratedWelch:
         uncertainty = np.sum(errors**2, axis=0) + 2 * np.sqrt(self.slopes.prod()) * errors.prod(axis=0)
         variance = shares.sum(axis=0)
         df, effect = variance**2 / uncertainty, np.subtract(*difference.means)
-        size = (8 * df + 1) / (8 * df + 3) * np.sqrt(df * np.log1p(effect**2 / variance / df))
-        return np.copysign(size, effect)
+        return np.copysign(normal_deviates(effect**2 / variance, df), effect)
+
+
+def normal_deviates(squared_t: np.ndarray, df: np.ndarray) -> np.ndarray:
+    """The size of the normal deviate that is as rare as Student's t (Wallace 1959)."""
+    return (8 * df + 1) / (8 * df + 3) * np.sqrt(df * np.log1p(squared_t / df))
