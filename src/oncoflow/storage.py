@@ -11,7 +11,7 @@ import zipfile
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,7 @@ def stored(name: str) -> Callable[[_Class], _Class]:
     return register
 
 
-def save(value: Any, path: Path, *, compress: bool = False) -> None:
+def save(value: Any, path: Path | BinaryIO, *, compress: bool = False) -> None:
     """Write plain values, arrays, pandas objects and stored estimators. Equal values give equal bytes."""
     arrays: list[np.ndarray] = []
     document = {"format": FORMAT_VERSION, "content": _encode(value, arrays)}
@@ -53,7 +53,7 @@ def save(value: Any, path: Path, *, compress: bool = False) -> None:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def load(path: Path, *, trusted: Collection[str] = ()) -> Any:
+def load(path: Path | BinaryIO, *, trusted: Collection[str] = ()) -> Any:
     """Read what `save` wrote, in this or any earlier format.
 
     The modules that define its stored classes must have been imported. `trusted` names the packages, beside

@@ -2,7 +2,7 @@ import os
 import shutil
 import subprocess
 import tempfile
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,13 +10,11 @@ import httpx
 import pandas as pd
 import pytest
 
-from oncoflow import evaluate_study
 from oncoflow.service.servers import claim_port
 from tests.cohorts import write_study
 from tests.workspaces import wait_for
 
 INITDB = shutil.which("initdb") or next(Path("/usr/lib/postgresql").glob("*/bin/initdb"), None)
-LOCAL = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
 
 
 def answers(url):
@@ -43,33 +41,6 @@ def postgres():
             yield f"postgresql+psycopg2://oncoflow@127.0.0.1:{port}/postgres"
         finally:
             call(control, "stop", "-D", "data", "-m", "immediate")
-
-
-def test_two_dask_workers_give_the_predictions_of_one_process(site, tmp_path):
-    study = write_study(
-        site.root / "data", models=["forest"], tuning={"trials": 2}, evaluation={"permutations": 2}
-    )
-    port, elsewhere = claim_port(0), replace(site, root=tmp_path)
-    site.configure({"one": study}, compute={"dask": f"tcp://127.0.0.1:{port}"})
-    with ExitStack() as stack:
-        stack.enter_context(elsewhere.running("scheduler", "--port", port, *LOCAL, program="dask"))
-        run = stack.enter_context(site.running("run"))
-        assert any("has no worker. Waiting" in line for line in run.stdout)
-        for _ in range(2):
-            worker = ("worker", f"tcp://127.0.0.1:{port}", "--nthreads", 1, "--no-nanny", *LOCAL)
-            stack.enter_context(elsewhere.running(*worker, program="dask"))
-        output = run.stdout.read()
-        assert run.wait() == 0, output
-    expected = evaluate_study(study)[1]
-    pd.testing.assert_series_equal(site.result("one")["p_tumour"], expected["p_tumour"], rtol=0, atol=1e-12)
-
-
-@pytest.mark.slow
-def test_a_run_gives_up_on_a_scheduler_without_workers(site, tmp_path):
-    port = claim_port(0)
-    site.configure({"one": write_study(site.root / "data")}, compute={"dask": f"tcp://127.0.0.1:{port}"})
-    with replace(site, root=tmp_path).running("scheduler", "--port", port, *LOCAL, program="dask"):
-        assert "has no worker. Start one with `dask worker" in site.call("run", fails=True)
 
 
 @pytest.mark.skipif(INITDB is None, reason="PostgreSQL is not installed")

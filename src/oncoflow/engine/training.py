@@ -144,10 +144,10 @@ def _permuted_score(fitter: Fitter, batches: pd.Series | None, number: int) -> f
 
     study = fitter.study
     recipe = study.model_dump(
-        include={"layers", "feature_sets", "models", "own_models", "model_options", "tuning", "panel"}
+        include={"feature_sets", "models", "own_models", "model_options", "tuning", "panel"}
     )
     folds = study.evaluation.model_dump(include={"folds", "repeats", "group_by"})
-    data = [fitter.store.digest(layer) for layer in study.layers], fitter.design_digest
+    data = {layer: fitter.layer_key(layer, fitter.design.samples) for layer in study.layers_in_use()}
     code, batch_names = (fitter.feature_code, fitter.model_code), None if batches is None else list(batches)
     key = fingerprint(data, batch_names, recipe, folds, code, fitter.seed, number)
     return fitter.store.remembered(f"{key}.permuted", refit)

@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from multiprocessing import forkserver
 from typing import Any
 
@@ -20,6 +21,10 @@ Workers = Callable[[Sequence[Job]], Iterable[Any]]
 # About what other processes take to import the libraries.
 _START_SECONDS = 2
 _starting = threading.Lock()
+
+
+class LocalJob(partial):
+    """A job that opens the workspace's files itself, and so is never sent to another machine."""
 
 
 def run_job(job: Job) -> Any:

@@ -1,7 +1,6 @@
 """The stages that read and learn: ingest, features and train."""
 
 import shutil
-from functools import partial
 from pathlib import Path
 
 from oncoflow import storage
@@ -11,7 +10,7 @@ from oncoflow.engine.assembly import final_pipelines
 from oncoflow.engine.fits import Fitter
 from oncoflow.engine.nested import FoldFit, cross_validate, fit_features
 from oncoflow.engine.store import FolderStore
-from oncoflow.engine.workers import Workers
+from oncoflow.engine.workers import LocalJob, Workers
 from oncoflow.errors import InputError
 from oncoflow.ingest.stored import load_cohort, save_cohort
 from oncoflow.pipeline.plan import input_files, input_hashes, pipeline_file, read_plan, versioned
@@ -47,7 +46,7 @@ def train_models(workspace: Workspace, name: str, workers: Workers) -> None:
     (cache / "started").touch()
     fit_features(fitter, folds, workers)
     validation, folder = cross_validate(fitter, folds, workers), workspace.stages(name)
-    list(workers([partial(_save_pipelines, fitter, validation.folds[-1], folder)]))
+    list(workers([LocalJob(_save_pipelines, fitter, validation.folds[-1], folder)]))
     storage.save(
         training.training_of(fitter, cohort, validation, workers), folder / "training.zip", compress=True
     )

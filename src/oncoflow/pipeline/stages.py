@@ -4,11 +4,10 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pkgutil import resolve_name
 
 from oncoflow.config.study import Params
-from oncoflow.engine.workers import Workers, warm_up
+from oncoflow.engine.workers import LocalJob, Workers, warm_up
 from oncoflow.models.catalogue import TRAINED_BY
 from oncoflow.pipeline.publishing import publish
 from oncoflow.pipeline.workspace import Workspace
@@ -41,8 +40,7 @@ def worker_imports(params: Params) -> list[str]:
 def get_ready(params: Params) -> None:
     """Do the imports that training needs, here and for the workers."""
     _body("train")
-    if params.compute.dask is None:
-        warm_up(worker_imports(params))
+    warm_up(worker_imports(params))
 
 
 def run_stage(stage: str, workspace: Workspace, study: str, workers: Workers) -> None:
@@ -58,7 +56,7 @@ def run_stage(stage: str, workspace: Workspace, study: str, workers: Workers) ->
 
 def evaluate_models(workspace: Workspace, study: str, workers: Workers) -> None:
     # As a job it has one thread, so its files are the same to the byte wherever it runs.
-    written = workers([partial(_write_results, workspace, study)])
+    written = workers([LocalJob(_write_results, workspace, study)])
     # MLflow is needed next, and takes as long to open as a report does to draw. If it cannot be opened,
     # the user still gets the report, and the next stage says why.
     if not os.environ.get("MLFLOW_TRACKING_URI"):
