@@ -44,9 +44,11 @@ def session(
         stack.enter_context(
             temporary_settings({"api.url": api} | ({"api.auth_string": login} if login else {}))
         )
+        stack.push(lambda failure, *_: None if failure else workspace.open_session.unlink())
         stack.callback(flush)
         # A typed run starts only once it holds the lock, so any other that seems alive is not.
         close_dead_runs(f"typed:{workspace.key}")
+        workspace.open_session.touch()
         with tags(f"typed:{workspace.key}"):
             yield
 

@@ -10,6 +10,7 @@ from oncoflow.flows.promotion import ending, judge
 from oncoflow.flows.stage_tasks import failure_lines, run_stages, studies_in
 from oncoflow.pipeline import runner
 from oncoflow.pipeline.finished_run import FinishedRun
+from oncoflow.pipeline.up_to_date import note_registered
 from oncoflow.pipeline.workspace import Workspace
 from oncoflow.service.prefect_internals import untagged
 
@@ -40,6 +41,7 @@ def run_studies(folder: str, studies: list[str] | None = None, unattended: bool 
             if "" in failed
             else [FinishedRun.of(workspace, name) for name in params.studies if name not in failed]
         )
+        note_registered(workspace, [run.study for run in finished])
         rulings = []
         for run in finished:
             show_run(workspace, run)

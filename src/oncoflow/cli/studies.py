@@ -74,18 +74,24 @@ def run(studies: StudyNames = None) -> None:
     """Train, evaluate and register. Repeats only what has changed."""
     from oncoflow.cli.printing import console, print_run, print_waiting, progress_bars
     from oncoflow.flows.session import session
+    from oncoflow.pipeline.finished_run import FinishedRun
     from oncoflow.pipeline.stages import get_ready
+    from oncoflow.pipeline.up_to_date import finish_if_up_to_date
 
-    workspace = here()
+    workspace, failure = here(), None
     params = workspace.params(studies)
     names = list(params.studies)
-    with progress_bars(names), session(workspace, on_wait=print_waiting, meanwhile=lambda: get_ready(params)):
-        from oncoflow.flows.training import StudiesFailed, run_studies
+    with progress_bars(names), workspace.locked(print_waiting):
+        if finish_if_up_to_date(workspace, names):
+            finished_runs = [FinishedRun.of(workspace, name) for name in names]
+        else:
+            with session(workspace, meanwhile=lambda: get_ready(params)):
+                from oncoflow.flows.training import StudiesFailed, run_studies
 
-        try:
-            finished_runs, failure = run_studies(str(workspace.root), names), None
-        except StudiesFailed as error:
-            finished_runs, failure = error.finished, error
+                try:
+                    finished_runs = run_studies(str(workspace.root), names)
+                except StudiesFailed as error:
+                    finished_runs, failure = error.finished, error
     for finished in finished_runs:
         print_run(finished)
     if failure:

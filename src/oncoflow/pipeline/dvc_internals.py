@@ -53,6 +53,12 @@ def reproduce(root: Path, stage: str, launcher: Launcher) -> None:
         _launcher.reset(token)
 
 
+def has_changes(root: Path, stages: Sequence[str]) -> bool:
+    """Whether any of these stages differs from its entry in dvc.lock, or has lost its cached outputs."""
+    with _repo(root) as repo:
+        return any(found != ["always changed"] for found in repo.status(list(stages)).values())
+
+
 def push(root: Path, stages: Sequence[str]) -> None:
     """Send these stages' outputs to the default remote, if there is one."""
     with _repo(root) as repo:

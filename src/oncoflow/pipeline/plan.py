@@ -5,6 +5,7 @@ cannot leave a result filed under the wrong settings.
 """
 
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -30,6 +31,11 @@ class StagePlan(BaseModel):
 
 
 def write_plans(workspace: Workspace, name: str) -> None:
+    for stage, plan in plans_of(workspace, name).items():
+        write_json(plan, workspace.stages(name) / f"{stage}.json")
+
+
+def plans_of(workspace: Workspace, name: str) -> dict[str, dict[str, Any]]:
     params = workspace.params([name])
     study = params.studies[name]
     full = study.model_dump(mode="json", exclude_none=True, exclude={"promotion", "schedule"})
@@ -56,11 +62,11 @@ def write_plans(workspace: Workspace, name: str) -> None:
         "train": {key: value for key, value in full.items() if key != "audit"},
         "evaluate": full,
     }
-    inputs = input_hashes(workspace, name, study)
+    inputs, plans = input_hashes(workspace, name, study), {}
     for stage, section in sections.items():
         seed = {} if stage == "ingest" else {"seed": params.seed}
-        plan = {"study": section, **seed, "inputs": inputs, "code": stage_code(stage, study)}
-        write_json(plan, workspace.stages(name) / f"{stage}.json")
+        plans[stage] = {"study": section, **seed, "inputs": inputs, "code": stage_code(stage, study)}
+    return plans
 
 
 def read_plan(workspace: Workspace, name: str, stage: str) -> StagePlan:

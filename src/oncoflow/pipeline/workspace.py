@@ -83,6 +83,11 @@ class Workspace:
     def password_file(self) -> Path:
         return self.private / "password"
 
+    @property
+    def open_session(self) -> Path:
+        """Exists while a typed flow runs, and from one that was cut short until the next has ended."""
+        return self.private / "session"
+
     def stages(self, study: str) -> Path:
         return self.root / "stages" / study
 
