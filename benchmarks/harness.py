@@ -1,5 +1,6 @@
 """Timing and memory, measured the same way for oncoflow and for its peers."""
 
+import ctypes
 import os
 import threading
 import time
@@ -14,6 +15,9 @@ import psutil
 from oncoflow.config.study import Study
 from oncoflow.engine.workers import run_job
 from oncoflow.tables.files.yaml_file import read_yaml
+
+# PR_SET_CHILD_SUBREAPER. A command's workers outlive it for a moment, and their time would be lost.
+_ADOPT_ORPHANS = 36
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,20 @@ def measure(job: Callable[[], object], *, repeats: int = 1) -> Cost:
         finished.set()
         watcher.join()
     return Cost(min(times), (peak - before) / 2**20)
+
+
+def cpu_time(job: Callable[[], object], *, repeats: int = 1) -> Cost:
+    """The mean CPU time of the job, in this process and in all below it. It needs Linux."""
+    ctypes.CDLL(None).prctl(_ADOPT_ORPHANS, 1, 0, 0, 0)
+
+    def spent() -> float:
+        this = psutil.Process()
+        return sum(sum(process.cpu_times()[:4]) for process in [this, *this.children(recursive=True)])
+
+    before = spent()
+    for _ in range(repeats):
+        job()
+    return Cost((spent() - before) / repeats)
 
 
 def growth(job: Callable[[], object], input_bytes: int) -> Cost:

@@ -1,4 +1,4 @@
-"""Each demo study as a whole job, beside the same study written the usual way.
+"""Each thesis's simulated study as a whole job, beside the same study written the usual way.
 
 Both sides start from the text files in a new process, and get the same outer folds, trials and cores. The
 time of `oncoflow run` includes what the other side lacks: a Prefect server, DVC, calibration and the report.
@@ -12,11 +12,10 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pandas as pd
-
 from benchmarks.harness import Cost, Ratio, measure
-from oncoflow.assays.isomir.simulate import write_cohort
+from oncoflow.config.study import Study
 from oncoflow.engine.fits import build_estimator
+from oncoflow.ingest.stored import load_cohort
 from oncoflow.pipeline.workspace import DEMO_KINDS
 from tests.workspaces import Site, clean_environment
 
@@ -26,27 +25,13 @@ _SIZES = ("n_estimators", "max_epochs", "estimator__max_epochs")
 def run(large: bool, seed: int) -> Iterator[Ratio]:
     for kind in (kind for kind, package in DEMO_KINDS.items() if package == "assays"):
         write = import_module(f"oncoflow.assays.{kind}.simulate").write_demo
-        yield _side_by_side(kind, partial(write, seed=seed), "demo cohort", trials=4 if large else 2)
-    if large:
-        yield _larger_isomir_study(seed)
+        yield side_by_side(kind, partial(write, seed=seed), "simulated demo", trials=4 if large else 2)
 
 
-def _larger_isomir_study(seed: int) -> Ratio:
-    """The demo's 240 samples of 120 miRNAs take less time to fit than the servers and the report do."""
-
-    def write(folder: Path) -> dict:
-        study = write_cohort(folder, seed, samples=800, mirnas=400, level_effect=0.55, share_effect=0.55)
-        return study | {"feature_sets": {"isoforms": ["mirna.isoforms"]}, "models": ["cnn", "cnn_tree"]}
-
-    return _side_by_side("isomir", write, "800 samples of 400 miRNAs", trials=4)
-
-
-def _side_by_side(kind: str, write: Callable[[Path], dict], size: str, *, trials: int) -> Ratio:
+def side_by_side(kind: str, write: Callable[[Path], dict], size: str, *, trials: int) -> Ratio:
     (ours, auc), (theirs, usual_auc) = both_ways(write, trials=trials)
-    job, peer = (
-        f"`oncoflow run`, {kind} study (best AUC {auc:.3f})",
-        f"the usual way (best AUC {usual_auc:.3f})",
-    )
+    job = f"`oncoflow run`, {kind} study (best AUC {auc:.4f})"
+    peer = f"the usual way (best AUC {usual_auc:.4f})"
     return Ratio(job, f"{size}, {trials} trials", peer, ours, theirs, 5, auc >= usual_auc)
 
 
@@ -55,23 +40,22 @@ def both_ways(write: Callable[[Path], dict], *, trials: int) -> list[tuple[Cost,
     printed: list[str] = []
     with TemporaryDirectory() as folder:
         site = Site(Path(folder), clean_environment() | {"PYTHONPATH": str(Path(__file__).parents[2])})
-        study = write(site.root / "data")
-        site.configure({"study": study | {"tuning": {"trials": trials}}})
+        study = write(site.root / "data") | {"tuning": {"trials": trials}}
+        site.configure({"study": study})
         ours = measure(partial(site.call, "run"))
-        _describe_job(site, "study", study, trials)
+        _describe_job(site, study)
         theirs = measure(lambda: printed.append(site.call("-m", "benchmarks.usual", program="python")))
-        auc = site.result("study", "leaderboard.csv").loc[0, "auc"]
+        auc = site.result("study", "leaderboard.csv")["auc"].max()
     return [(ours, auc), (theirs, float(re.search(r"best AUC (.+)", printed[0])[1]))]
 
 
-def _describe_job(site: Site, name: str, study: dict, trials: int) -> None:
-    folds = site.result(name).drop_duplicates("sample").set_index("sample")[["label", "fold"]]
-    patients = pd.read_parquet(site.root / "stages" / name / "cohort" / "samples.parquet")["patient"]
-    folds.join(patients).to_csv(site.root / "folds.csv")
-    sizes = {}
-    for model in ["logistic", *study["models"]]:
-        settings = build_estimator(model, study.get("model_options", {}).get(model, {}), 0).get_params()
-        sizes[model] = next((settings[key] for key in _SIZES if key in settings), None)
-    feature_sets = list(study.get("feature_sets", study["layers"]))
-    job = {"layers": study["layers"], "feature_sets": feature_sets, "sizes": sizes, "trials": trials}
-    (site.root / "job.json").write_text(json.dumps(job))
+def _describe_job(site: Site, study: dict) -> None:
+    folds = site.result("study").drop_duplicates("sample").set_index("sample")[["label", "fold"]]
+    patients = load_cohort(site.root / "stages/study/cohort").design.patients
+    folds.assign(patient=patients).to_csv(site.root / "folds.csv")
+    settings, sizes = Study.checked(study, where="the benchmark"), {}
+    for model in settings.models:
+        built = build_estimator(settings, model, settings.model_options.get(model, {}), 0).get_params()
+        sizes[model] = next((built[key] for key in _SIZES if key in built), None)
+    job = {"layers": study["layers"], "feature_sets": list(settings.views_by_feature_set()), "sizes": sizes}
+    (site.root / "job.json").write_text(json.dumps(job | study["tuning"]))

@@ -1,1 +1,1 @@
-"""The three demo studies written the usual way: scikit-learn pipelines, Optuna and MLflow."""
+"""The three theses' studies written the usual way: scikit-learn pipelines, Optuna and MLflow."""

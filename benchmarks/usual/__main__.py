@@ -18,14 +18,17 @@ from benchmarks.usual.features import feature_sets
 from benchmarks.usual.models import build
 
 
-def tuned(job: dict, model: str, steps: Any, table: pd.DataFrame, sheet: pd.DataFrame) -> tuple[Any, dict]:
-    """A pipeline tuned on four inner folds, with pruning, and refitted."""
+def tuned(
+    job: dict, model: str, steps: Any, table: pd.DataFrame, sheet: pd.DataFrame, settings: dict | None
+) -> tuple[Any, dict]:
+    """A pipeline tuned on four inner folds, unless its settings are given, and refitted."""
     warnings.simplefilter("ignore")
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     labels = sheet["label"].to_numpy()
 
     def fitted(trial: Any, rows: Any) -> Any:
-        pipeline = make_pipeline(steps(), build(model, trial, job["sizes"][model]))
+        # With `memory`, the steps are fitted once on each training set, for all trials and models.
+        pipeline = make_pipeline(steps(), build(model, trial, job["sizes"][model]), memory="steps")
         return pipeline.fit(table.iloc[rows], labels[rows])
 
     def objective(trial: optuna.Trial) -> float:
@@ -37,9 +40,11 @@ def tuned(job: dict, model: str, steps: Any, table: pd.DataFrame, sheet: pd.Data
                 raise optuna.TrialPruned
         return np.mean(losses)
 
-    search = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
-    search.optimize(objective, n_trials=job["trials"])
-    return fitted(optuna.trial.FixedTrial(search.best_params), slice(None)), search.best_params
+    if settings is None:
+        search = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
+        search.optimize(objective, n_trials=job["trials"])
+        settings = search.best_params
+    return fitted(optuna.trial.FixedTrial(settings), slice(None)), settings
 
 
 def main() -> None:
@@ -50,11 +55,15 @@ def main() -> None:
     trains = [sheet[sheet["fold"] != fold] for fold in [*folds, None]]
     tables = feature_sets(job["layers"])
     for name in job["feature_sets"]:
-        table, steps = tables[name]
-        for model in job["sizes"]:
-            *outer, (final, settings) = Parallel(-1)(
-                delayed(tuned)(job, model, steps, table.loc[train.index], train) for train in trains
+        (table, steps), chosen = tables[name], {}
+        # As in oncoflow, a plain pool takes its settings from the search of the pool with a swarm.
+        for model in sorted(job["sizes"], key=lambda model: model.startswith("bag_")):
+            given = chosen.get(f"pso{model}", [None] * len(trains))
+            fits = Parallel(-1)(
+                delayed(tuned)(job, model, steps, table.loc[train.index], train, settings)
+                for train, settings in zip(trains, given, strict=True)
             )
+            chosen[model], (*outer, (final, settings)) = [found for _, found in fits], fits
             tests = [sheet[sheet["fold"] == fold] for fold in folds]
             scores = np.vstack(
                 [

@@ -1,5 +1,6 @@
 """Reading each study's files with pandas, and the in-fold steps that come before its classifier."""
 
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,7 @@ def _methylation(rna: dict, dna: dict) -> FeatureSets:
     run = (~probes["pos"].diff().between(0, 1000)).cumsum()
     run = run[run.map(run.value_counts()) >= 3]
     tables = {
-        "genes": _log_cpm(counts.T, counts.sum()),
+        "genes": counts.T if rna.get("scale") == "log" else _log_cpm(counts.T, counts.sum()),
         "loci": betas.loc[probes.index].T,
         "regions": betas.groupby(run).mean().T.add_prefix("region"),
     }
@@ -53,15 +54,17 @@ def _methylation(rna: dict, dna: dict) -> FeatureSets:
 
 
 def _isomir(layer: dict) -> FeatureSets:
-    counts = pandas_loop(Path(layer["path"]), Path(layer["file_sheet"]), Path(layer["annotation"]))
+    if not (folder := Path(layer["path"])).is_dir():
+        shutil.unpack_archive(folder, folder := Path("unpacked"), filter="data")
+    counts = pandas_loop(folder, Path(layer["file_sheet"]), Path(layer["annotation"]))
     mirnas = counts.columns.str.split("|").str[0]
-    totals = counts.T.groupby(mirnas).sum().T.add_suffix("|total")
-    counts = counts.reindex(
-        columns=[f"{name}|{kind}" for name in mirnas.unique() for kind in TYPES], fill_value=0
-    )
-    tables = {"totals": totals, "isoforms": counts.join(totals)}
+    totals, depth = counts.T.groupby(mirnas).sum().T, counts.sum(axis=1)
+    # The miRNAs that oncoflow keeps: one read in a million, in a twentieth of the samples.
+    totals = totals.loc[:, totals.ge(depth / 1e6, axis=0).mean() >= 0.05]
+    counts = counts.reindex(columns=[f"{name}|{kind}" for name in totals for kind in TYPES], fill_value=0)
+    tables = {"totals": totals.add_suffix("|total"), "isoforms": counts.join(totals.add_suffix("|total"))}
     return {
-        name: (_log_cpm(table, counts.sum(axis=1)), lambda: StandardScaler().set_output(transform="pandas"))
+        name: (_log_cpm(table, depth), lambda: StandardScaler().set_output(transform="pandas"))
         for name, table in tables.items()
     }
 
@@ -78,14 +81,18 @@ class _QuotientNormaliser(TransformerMixin, BaseEstimator):
 
 
 def _nmr(layer: dict) -> FeatureSets:
-    spectra = pd.read_csv(layer["path"], sep="\t", index_col=0)
+    spectra = pd.read_csv(layer["path"], sep="\t", index_col=0).select_dtypes("number")
     spectra = spectra.set_axis(spectra.columns.astype(float), axis=1).sort_index(axis=1)
     ppm = spectra.columns.to_numpy()
-    # The glucose doublet is put at 5.233 ppm.
-    errors = spectra.T.rolling(9, center=True).mean().loc[5.17:5.265].idxmax() - 5.233
-    moved = pd.DataFrame(
-        [np.interp(ppm, ppm - errors[id_], row) for id_, row in spectra.iterrows()], spectra.index, ppm
-    )
-    kept = moved.loc[:, (ppm > 0.5) & (ppm < 9) & ~((ppm > 4.5) & (ppm < 5.1)) & ~((ppm > 5.5) & (ppm < 6))]
+    if layer["biofluid"] == "urine":  # which comes referenced to its standard
+        kept = spectra.loc[:, (ppm > 0.5) & (ppm < 9.5) & ~((ppm > 4.5) & (ppm < 6.1))]
+    else:
+        # The glucose doublet is put at 5.233 ppm.
+        errors = spectra.T.rolling(9, center=True).mean().loc[5.17:5.265].idxmax() - 5.233
+        moved = pd.DataFrame(
+            [np.interp(ppm, ppm - errors[id_], row) for id_, row in spectra.iterrows()], spectra.index, ppm
+        )
+        water, urea = (ppm > 4.5) & (ppm < 5.1), (ppm > 5.5) & (ppm < 6)
+        kept = moved.loc[:, (ppm > 0.5) & (ppm < 9) & ~water & ~urea]
     buckets = kept.T.groupby(kept.columns.to_numpy().round(2)).mean().T.rename(columns=str)
     return {"nmr": (buckets, lambda: make_pipeline(_QuotientNormaliser(), StandardScaler()))}

@@ -59,7 +59,7 @@ def test_a_run_with_nothing_to_do_imports_no_heavy_library(trained):
         ("params.yaml", b"seed: 0", b"seed: 1"),
         ("params.yaml", b"data/a.csv", b"data/gone.csv"),
         ("results/one/leaderboard.csv", b"logistic", b"mine"),
-        ("results/one/figures/roc.svg", b"<svg", b"<svg "),
+        ("results/one/figures/curves_calibration.svg", b"<svg", b"<svg "),
         ("stages/one/summary/summary.json", b"logistic", b"mine"),
         ("dvc.lock", b"md5: ", b"md5: a"),
     ],

@@ -15,6 +15,8 @@ from oncoflow.engine.learning import learning_curve
 from oncoflow.engine.markers import FoldMarkers, importance_table
 from oncoflow.engine.nested import Validation, cross_validate, fit_features
 from oncoflow.engine.panel.nesting import PanelTraining, panel_training
+from oncoflow.engine.panel.ranking import require_offered
+from oncoflow.engine.store import MemoryStore
 from oncoflow.engine.workers import Workers, in_this_process
 from oncoflow.errors import InputError
 from oncoflow.files import fingerprint
@@ -22,6 +24,7 @@ from oncoflow.statistics.folds import FEWEST_PATIENTS, Fold, make_folds
 from oncoflow.statistics.leaderboard import best_score, rank_candidates
 from oncoflow.statistics.permutation import permuted
 from oncoflow.storage import stored
+from oncoflow.tables.sheets.gmt import read_gmt
 
 
 @stored("training")
@@ -55,7 +58,7 @@ class Training:
 
 
 def study_folds(study: Study, cohort: Cohort, seed: int) -> list[Fold]:
-    """The study's folds. Refuses wrong model options and thin layers, before any work is done."""
+    """The study's folds. Refuses wrong settings and thin layers, before any work is done."""
     design = cohort.design.of(cohort.training)
     design.outcome.require_trainable(design, study.evaluation)
     folds = make_folds(design, study.evaluation, seed=seed, batches=cohort.batches, held_out=cohort.held_out)
@@ -72,6 +75,11 @@ def study_folds(study: Study, cohort: Cohort, seed: int) -> list[Fold]:
                 f"Layer {layer!r} has {patients.min()} training patients of class {patients.idxmin()!r}, and "
                 f"needs at least {FEWEST_PATIENTS}. Leave the layer out of feature_sets, or add samples."
             )
+    for options in study.layers.values():
+        if options.sets:
+            read_gmt(options.sets)
+    design.outcome.decision(design, (), study.evaluation).at_prevalence(study.scoring.prevalence)
+    require_offered(Fitter(MemoryStore(cohort.layers), cohort.design, study, seed), folds[-1].train)
     return folds
 
 

@@ -34,6 +34,7 @@ def ingest_study(workspace: Workspace, name: str) -> None:
 
 def call_markers(workspace: Workspace, name: str, workers: Workers) -> None:
     """DVC keeps what the folds called. Their features, which are far larger, stay in the cache of fits."""
+    _open(workspace, name, "train")  # whatever training would refuse is refused before any marker is called
     fitter, _, folds = _open(workspace, name, "features")
     (folder := workspace.stages(name) / "features").mkdir(exist_ok=True)
     storage.save(training.call_markers(fitter, folds, workers), folder / "markers.zip", compress=True)

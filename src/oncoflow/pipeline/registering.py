@@ -50,7 +50,7 @@ def _log(workspace: Workspace, store: Store, name: str, recipe: dict[str, Any]) 
         **provenance,
         **flat_settings(recipe),
         "samples": record.samples,
-        "classes": ", ".join(record.classes),
+        **record.predicted,
         "best": f"{record.candidates[0].model} on {record.candidates[0].feature_set}",
         **{
             key: recipe["study"]["evaluation"][key]
