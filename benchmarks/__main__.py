@@ -12,7 +12,8 @@ from benchmarks import speed
 
 
 def main() -> None:
-    modules = [module.name for module in iter_modules(speed.__path__)]
+    # The atlas is a command of its own.
+    modules = [module.name for module in iter_modules(speed.__path__) if module.name != "atlas"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("modules", nargs="*", help=", ".join(modules))
     parser.add_argument("--large", action="store_true", help="the full sizes, where the targets apply")
