@@ -1,3 +1,4 @@
+import re
 from importlib import import_module
 
 import numpy as np
@@ -12,11 +13,13 @@ from oncoflow.errors import InputError
 from oncoflow.ingest.join import read_cohort
 from oncoflow.models.adapter import adapted
 from oncoflow.models.survival.cox import Cox, RankCox
-from oncoflow.models.survival.likelihood import follow_up
+from oncoflow.models.survival.likelihood import RiskSets, fit_cox, follow_up
 from oncoflow.outcomes.survival.markers import score_tests
 from oncoflow.outcomes.survival.metrics import concordance
+from oncoflow.outcomes.survival.report.hazards import hazard_tables
 from oncoflow.outcomes.survival.simulate import simulated_cohort
 from oncoflow.report import rendered
+from oncoflow.report.subject import Subject
 from tests.survival.cohorts import cohort_of, fitted, study_of, table
 
 SHEET, VALUES = simulated_cohort(1, patients=200, genes=60)
@@ -73,6 +76,26 @@ def test_the_report(result, tmp_path):
     ]:
         assert words in page
     assert "could not be drawn" not in page
+    assert "score test" in page
+    assert not re.search("Welch|voom|moderated t", re.sub(r"(?s)<svg.*?</svg>", "", page))
+
+
+def test_the_hazard_ratio_of_a_category_is_that_of_having_it():
+    sheet = SHEET.assign(late=np.where(SHEET["age"] > SHEET["age"].quantile(0.85), "yes", "no"))
+    sheet.loc[sheet.index[:20], "late"] = None
+    found = fitted(sheet, {"clinic": {"kind": "clinical", "data": sheet, "columns": ["late"]}})
+    *_, panel = hazard_tables(Subject(found._evaluated))
+    known = sheet[20:]
+    sets = RiskSets(known["months"].to_numpy(), known["vital_status"].to_numpy() == "Dead")
+    (slope,) = fit_cox((known[["late"]] == "yes").to_numpy(float), sets).coefficients
+    assert panel.content["Hazard ratio"].item().startswith(f"{np.exp(slope):.3f}")
+
+
+def test_a_subgroup_that_misses_a_horizon_has_no_mean_over_them(result):
+    held_out = result._evaluated.leaderboard.own[result._evaluated.leaderboard.winner]
+    short = held_out.of(held_out.samples[held_out.time < 50])
+    assert np.isfinite(short.estimate("brier", at=36).value)
+    assert np.isnan(short.estimate("brier").value)
 
 
 def test_a_useless_layer_does_not_drown_the_clinical_one():

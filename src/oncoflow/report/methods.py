@@ -47,7 +47,10 @@ def _layer(subject: Subject, found: LayerFindings) -> Iterator[str]:
     samples, features = found.layer.values.shape
     yield f"The layer {found.name} had {counted(features, 'feature')}"
     yield f"in {counted(samples, 'training sample')}."
-    yield assay_of(found.options.kind).methods(found.options)
+    assay = assay_of(found.options.kind)
+    yield assay.methods(found.options)
+    if subject.outcome.predicts_labels and (tests := assay.class_tests(found)):
+        yield tests
     yield from enrichment_methods(found)
     folds = subject.evaluated.fold_markers[found.name]
     for view in subject.study.layers_in_use()[found.name]:

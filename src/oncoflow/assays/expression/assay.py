@@ -43,17 +43,31 @@ def _panels(findings: LayerFindings, tables: dict[str, pd.DataFrame]) -> list[Pa
 
 
 def _methods(options: Options) -> str:
-    test = (
-        "Weakly expressed genes were filtered out, libraries were normalised by TMM against a training "
-        "sample, and genes were tested by voom with moderated t statistics."
+    normalised = (
+        "Weakly expressed genes were filtered out, and libraries were normalised by TMM against a training "
+        "sample."
         if options.scale == "counts"
-        else "Log expression was tested by moderated t statistics with a mean-variance trend, unless the "
-        "values were log2(count + 1), which were made counts again, normalised by TMM and tested by voom."
+        else "Log expression was taken as given, unless the values were log2(count + 1), which were made "
+        "counts again and normalised by TMM."
     )
+    return f"{normalised} Up to {options.max_markers:,} genes were standardised as features."
+
+
+def _class_tests(findings: LayerFindings) -> str:
+    options = findings.options
+    trend = "by voom" if findings.featurizer.reference_ is not None else "along a mean-variance trend"
     return (
-        f"{test} Up to {options.max_markers} genes with q < {options.q_level:g} (Benjamini-Hochberg), made "
-        f"up to {min(FEWEST_MARKERS, options.max_markers)} with the next best, were standardised as features."
+        f"Genes were tested {trend} with moderated t statistics. Markers had q < {options.q_level:g} "
+        f"(Benjamini-Hochberg), and were made up to {min(FEWEST_MARKERS, options.max_markers)} with the "
+        "next best."
     )
 
 
-ASSAY = Assay(read=read, featurizer=_featurizer, tables=_tables, panels=_panels, methods=_methods)
+ASSAY = Assay(
+    read=read,
+    featurizer=_featurizer,
+    tables=_tables,
+    panels=_panels,
+    methods=_methods,
+    class_tests=_class_tests,
+)

@@ -77,9 +77,16 @@ def _methods(options: Options) -> str:
         "metabolites kept their own features. The range used was {:g}-{:g} ppm".format(*chosen["ppm_range"])
         + (f", without {excluded} ppm. " if excluded else ". ")
         + f"{normalisation} Values were {_TRANSFORMS[options.transform]}"
-        f"{_SCALINGS[options.scaling]}. Buckets were compared by Welch's t test with Benjamini and "
-        "Hochberg's adjustment, and given candidate metabolites from a table of chemical shifts."
+        f"{_SCALINGS[options.scaling]}. Buckets were given candidate metabolites from a table of "
+        "chemical shifts."
     )
 
 
-ASSAY = Assay(read=read, featurizer=_featurizer, tables=_tables, panels=_panels, methods=_methods)
+ASSAY = Assay(
+    read=read,
+    featurizer=_featurizer,
+    tables=_tables,
+    panels=_panels,
+    methods=_methods,
+    class_tests=lambda _: "Classes were compared by Welch's t test with Benjamini and Hochberg's adjustment.",
+)

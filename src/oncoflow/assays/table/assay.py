@@ -20,7 +20,7 @@ def _panels(findings: LayerFindings, tables: dict[str, pd.DataFrame]) -> list[Pa
     tests, featurizer = tables["differential.csv"], findings.featurizer
     # Features come in their own units, so only standardised effects can share an axis.
     effects = tests["effect"] * featurizer.scaler_.weight_[featurizer.inputs_.get_indexer(tests["marker"])]
-    shown, axis = tests.assign(effect=effects), "difference of class means, in SD"
+    shown, axis = tests.assign(effect=effects), "difference of means, in SD"
     return volcano(shown, findings, effect="effect", axis=axis, noun="features", q_level=SIGNIFICANT_Q)
 
 
@@ -31,8 +31,7 @@ def _methods(options: Options) -> str:
     return (logarithm if options.transform == "log" else "") + (
         "Each feature was centred and scaled to unit variance on the training samples, whose mean replaced "
         "missing values. Values beyond an unstated detection limit were set 1 to 3 SD outside the measured "
-        "training values. All features entered the models; markers were described by Welch's t test with "
-        "Benjamini-Hochberg adjustment."
+        "training values. All features entered the models."
     )
 
 
@@ -42,4 +41,5 @@ ASSAY = Assay(
     tables=_tables,
     panels=_panels,
     methods=_methods,
+    class_tests=lambda _: "Markers were described by Welch's t test with Benjamini-Hochberg adjustment.",
 )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -55,17 +55,19 @@ class RiskPredictions(HeldOut):
         return dependence(self.score, self._size("c_index")) if self.cross_validated else 1.0
 
     def estimate(self, metric: str, *, at: float | None = None) -> Estimate:
-        """A metric of one horizon is that `at` this one, else the mean over those that follow-up reaches."""
+        """A metric of one horizon is that `at` this one, else the mean over all.
+
+        A mean over fewer could not be compared with others, so there is none if follow-up misses one.
+        """
         horizons = self.horizons if metric in AT_HORIZONS else self.horizons[-1:]
         horizons = horizons if at is None else (at,)
         if metric != "c_index" and not self.blank_horizons.isdisjoint(horizons):
             horizons = ()
-        measures = [
-            measure
+        by_horizon = [
+            [measure for measure in self._measures(metric, horizon) if not np.isnan(measure.value)]
             for horizon in horizons
-            for measure in self._measures(metric, horizon)
-            if not np.isnan(measure.value)
         ]
+        measures = list(chain(*by_horizon)) if all(by_horizon) else []
         # No study fixes its number of events, so the influence values are not centred within strata.
         unstratified = replace(self, labels=np.zeros_like(self.labels), n_classes=1)
         found = averaged(

@@ -22,7 +22,7 @@ _GROUPS = "The groups were cut at the median risk of training patients."
 
 
 class SurvivalChapters(Chapters):
-    loss = "partial likelihood"
+    loss = "negative log partial likelihood"
     at_chance = "patients can be ranked by their risk"
     without_a_call = "counts as a patient of average risk"
 
@@ -84,8 +84,8 @@ class SurvivalChapters(Chapters):
         censoring = LifeTable.of(time, event).censoring()
         for median in censoring.times[censoring.survival(censoring.times) <= 0.5][:1]:
             yield f"Median follow-up, by the reverse Kaplan-Meier method, was {median:g} ({_unit(subject)})."
-        yield "As the outcome was a censored time, every marker test named above was replaced by Cox's score"
-        yield "test, adjusted for any covariates, with the larger of its model and permutation variances."
+        yield "Markers were tested by Cox's score test, adjusted for any covariates, with the larger of its"
+        yield "model and permutation variances, and with Benjamini and Hochberg's adjustment."
         yield "Where markers were limited in number, the best were taken whether significant or not."
         if any(view.name == "regions" for view in subject.study.views()):
             yield "Regions were stretches of neighbouring probes, bounded without regard to the outcome."

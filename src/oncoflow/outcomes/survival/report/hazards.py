@@ -65,7 +65,7 @@ def hazard_tables(subject: Subject) -> Iterator[Panel]:
 
     if rows := [*_marker_rows(subject)]:
         caption = (
-            "For one SD of each marker alone, unadjusted, on the training patients. The markers were picked "
+            "Each marker alone, unadjusted, on the training patients who have it. The markers were picked "
             "on these same patients, so their ratios will be nearer 1 in new ones."
         )
         yield Panel("marker_ratios", "Hazard ratios of the leading markers", caption, pd.DataFrame(rows))
@@ -78,10 +78,18 @@ def _marker_rows(subject: Subject) -> Iterator[dict[str, str]]:
         for view, markers in found.markers.groupby("view"):
             features = found.featurizer.features(found.layer.values, [view])[view].loc[patients]
             for row in markers.sort_values("q_value", kind="stable").head(_MARKERS_SHOWN).itertuples():
-                values = features[row.marker].to_numpy()
                 name = row.name if isinstance(row.name, str) and row.name else row.marker
-                ratio = _row(time, event == 1, values / (values.std() or 1))
+                ratio = _marker_row(time, event == 1, features[row.marker].to_numpy())
                 yield {"View": f"{found.name}.{view}", "Marker": name} | ratio
+
+
+def _marker_row(time: np.ndarray, event: np.ndarray, values: np.ndarray) -> dict[str, str]:
+    """A featurizer puts a gap at exactly 0. A ratio for `sex=male` is read as that of men against women."""
+    seen = values != 0 if values.any() else slice(None)
+    time, event, values = time[seen], event[seen], values[seen]
+    if len(np.unique(values)) == 2:
+        return {"For": "the higher of its two values"} | _row(time, event, values / np.ptp(values))
+    return {"For": "one SD"} | _row(time, event, values / (values.std() or 1))
 
 
 def _row(
