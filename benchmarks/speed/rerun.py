@@ -15,7 +15,9 @@ def run(large: bool, seed: int) -> Iterator[Ratio]:
         site = Site(Path(folder))
         site.configure({"one": write_study(site.root / "data", features=20_000 if large else 200, seed=seed)})
         starts = partial(site.call, "--help"), partial(site.call, "-c", "pass", program="python")
-        yield Ratio("`oncoflow --help`", "", "bare Python", *(measure(one, repeats=9) for one in starts), 0.05)
+        yield Ratio(
+            "`oncoflow --help`", "", "bare Python", *(measure(one, repeats=9) for one in starts), 0.05
+        )
         site.call("run")
         ours, dvc = partial(site.call, "run"), partial(site.call, "repro", program="dvc")
         quiet = measure(ours, repeats=3)
