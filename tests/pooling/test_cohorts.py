@@ -145,3 +145,19 @@ def test_folds_cannot_be_made_to_divide_a_cohort():
     settings = study(laboratory("a", 1, counts=True), duke=cohort("training", laboratory("b", 2)))
     with pytest.raises(oncoflow.InputError, match="held out in turn"):
         fit(settings | {"evaluation": {"group_by": "patient"}})
+
+
+def test_the_studys_filter_holds_where_a_cohort_has_its_values():
+    def of(tissues, name, seed):
+        sheet, values = laboratory(name, seed)
+        return sheet.assign(tissue=np.resize(tissues, len(sheet))), values
+
+    settings = study(
+        of(["serum", "urine"], "a", 1),
+        duke=cohort("training", of(["serum", "bile"], "b", 2)),
+        oslo=cohort("training", of(["plasma"], "c", 3)),
+    )
+    settings["samples"]["where"] = {"tissue": ["serum", "urine"]}
+    joined = read_study(Study.checked(settings, where="study"))
+    assert joined.design.cohorts.value_counts().to_dict() == {"own": 60, "duke": 30, "oslo": 60}
+    assert any(notice.startswith("Cohort oslo: No sample's tissue") for notice in joined.notices)

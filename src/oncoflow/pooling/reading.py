@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from oncoflow.cohort import Cohort
-from oncoflow.config.samples import Samples
 from oncoflow.config.study import Study
 from oncoflow.errors import InputError
+from oncoflow.ingest.further_sheet import as_far_as_present
 from oncoflow.ingest.join import read_cohort
-from oncoflow.ingest.sheet import folded, sheet_cells
+from oncoflow.notices import collect_notices
 from oncoflow.pooling.joining import joined
 
 
@@ -32,23 +32,11 @@ def _read_further(study: Study, role: str, like: Cohort) -> dict[str, Cohort]:
             key: layer.model_copy(update={"check_scale": False}) for key, layer in cohort.layers.items()
         }
         try:
-            found = read_cohort(_as_far_as_present(cohort.samples, study.samples), layers, like=like.design)
+            with collect_notices() as notices:
+                samples = as_far_as_present(cohort.samples, study.samples)
+            found = read_cohort(samples, layers, like=like.design)
         except InputError as error:
             raise InputError(f"cohorts.{name}: {error}") from None
-        cohorts[name] = replace(found, notices=[f"Cohort {name}: {notice}" for notice in found.notices])
+        said = [f"Cohort {name}: {notice}" for notice in [*notices, *found.notices]]
+        cohorts[name] = replace(found, notices=said)
     return cohorts
-
-
-def _as_far_as_present(settings: Samples, study: Samples) -> Samples:
-    """Another laboratory's sheet need not have the study's optional columns."""
-    inherited = {study.patient, study.batch, study.split, *study.covariates, *study.where} - {None}
-    headings = set(map(folded, sheet_cells(settings)))
-    absent = {name for name in inherited if name and folded(name) not in headings}
-    update = {key: None for key in ("patient", "batch", "split") if getattr(settings, key) in absent}
-    return settings.model_copy(
-        update={
-            **update,
-            "covariates": tuple(name for name in settings.covariates if name not in absent),
-            "where": {name: wanted for name, wanted in settings.where.items() if name not in absent},
-        }
-    )

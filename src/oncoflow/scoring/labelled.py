@@ -6,13 +6,13 @@ import pandas as pd
 
 from oncoflow.cohort import Design
 from oncoflow.config.samples import Samples
-from oncoflow.errors import InputError, counted, some
+from oncoflow.errors import InputError, counted
+from oncoflow.ingest.further_sheet import as_far_as_present
 from oncoflow.ingest.patients import patients_of
-from oncoflow.ingest.sheet import as_classes, folded, read_like
+from oncoflow.ingest.sheet import as_classes, read_like
 from oncoflow.notices import notify
 from oncoflow.scoring.pipeline import FittedPipeline
 from oncoflow.tables.sheets.sample_ids import id_mismatch_hint, match_samples
-from oncoflow.tables.sheets.sheet import read_sheet
 
 
 def read_labelled(
@@ -22,7 +22,8 @@ def read_labelled(
 
     Some classes may be absent. Samples that the sheet has and leaves out for `where` leave the layers too.
     """
-    settings = _for_sheet(study, path)
+    own = {"path": path, "covariates": (), **dict.fromkeys(["batch", "split", "worksheet", "data"])}
+    settings = as_far_as_present(study.model_copy(update=own), study)
     sheet = read_like(settings, pipeline.decision)
     listed = [*sheet.samples.index, *sheet.left_out]
     filters = tuple(f"{name} is " for name in settings.where)
@@ -45,18 +46,3 @@ def read_labelled(
         labels, patients, pd.DataFrame(index=samples.index), study.outcome, sheet.targets.loc[samples.index]
     )
     return design, {name: values[~values.index.isin(unwanted)] for name, values in layers.items()}
-
-
-def _for_sheet(study: Samples, path: Path) -> Samples:
-    """Only the id and the outcome are required. The study's `patient` and `where` hold where they can."""
-    cells = {folded(str(name)): column for name, column in read_sheet(path).items()}
-    where = {}
-    for name, wanted in study.where.items():
-        found = set(cells[folded(name)].dropna().map(folded)) if folded(name) in cells else set()
-        if present := tuple(value for value in wanted if folded(value) in found):
-            where[name] = present
-            notify(f"As in the study, only samples whose {name} is {some(present)} take part.")
-    unused = dict.fromkeys(["batch", "split", "worksheet", "data"])
-    patient = study.patient if folded(study.patient or "") in cells else None
-    own = {"path": path, "patient": patient, "where": where, "covariates": ()}
-    return study.model_copy(update=unused | own)
