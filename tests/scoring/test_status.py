@@ -75,6 +75,16 @@ def test_a_class_between_the_known_ones_is_told_by_its_angle(five_types):
     assert scores.loc[siblings.index, "status"].str.contains("fits no known class").mean() > 0.8
 
 
+def test_another_tissue_gets_no_call_but_a_shifted_laboratory_does():
+    model = fitted(*cohort(300, classes=5, width=200, effect=0.7))
+    values, labels = cohort(300, classes=6, width=200, effect=0.7, seed=1)
+    moved = values * 2 ** np.random.default_rng(2).normal(0, 0.5, 200)
+    known, foreign = (scores_of(model, moved[own]) for own in (labels != "c5", labels == "c5"))
+    assert known["status"].str.contains("far from every class").mean() > 0.5
+    assert (known["predicted"] == labels[known.index]).mean() > 0.9
+    assert foreign["predicted"].isna().mean() > 0.75
+
+
 def test_a_wrong_scale_shows_in_a_single_sample(binary):
     values = 1.5 * cohort(20, effect=0.3, seed=1)[0]
     assert all(scores_of(binary, values[at : at + 1])["status"].iloc[0] != "ok" for at in range(20))

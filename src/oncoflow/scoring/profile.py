@@ -21,7 +21,7 @@ _MOST_AXES, _MOST_AXIS_CELLS = 12, 40_000
 _LEAST_LIMITS = {"level": 0.25, "marker": 6.0, "feature": 8.0}
 _LEAST_TO_MEDIAN = 1.3
 # The share of ordinary samples that their angle may flag, over all of a model's views.
-_ANGLE_BUDGET = 0.045
+_ANGLE_BUDGET = 0.05
 # Times the limit of distance.
 _FAR_OUTSIDE = 3.0
 # In within-class deviations a feature.
@@ -106,13 +106,15 @@ class Profile(BaseEstimator):
         """Each sample on its own, for a model of this many views. Novelty is 1 at the 99th percentile."""
         found = self.measures(features)
         beyond = {name: found.sizes[name] > limit for name, limit in self.limits_.items()}
-        reasons = np.full(len(features), "", dtype=object)
-        # The more telling reasons come later, and replace the others.
+        remote = beyond["distance"] | beyond.get("residual", False)
+        astray = np.zeros_like(remote)
         if self.discriminants_ is not None:
             angles = found.angle - self.allowances_[found.facing]
-            reasons[angles > _tolerance_limit(self.angles_, _ANGLE_BUDGET / views)] = "it fits no known class"
-        for name in beyond.keys() & {"distance", "residual"}:
-            reasons[beyond[name]] = "it lies far from every class"
+            astray = angles > _tolerance_limit(self.angles_, _ANGLE_BUDGET / views)
+        # The more telling reasons come later, and replace the others.
+        reasons = np.full(len(features), "", dtype=object)
+        reasons[astray] = "it fits no known class"
+        reasons[remote] = "it lies far from every class"
         if "level" in beyond:
             reasons[beyond["level"]] = "its values are high or low throughout, as in another unit"
         for name in [name for name in ("feature", "marker") if name in beyond]:
@@ -121,7 +123,9 @@ class Profile(BaseEstimator):
             for row in np.flatnonzero(beyond[name] & (alone | (reasons == ""))):
                 reasons[row] = f"{found.culprits[name][row]} lies {found.sizes[name][row]:.0f} SD out"
         distance = found.sizes["distance"]
-        return Doubts(distance / self.far_, reasons, distance > _FAR_OUTSIDE * self.limits_["distance"])
+        # Another laboratory's sample is remote but still points at its class. Another tissue's does not.
+        far = (distance > _FAR_OUTSIDE * self.limits_["distance"]) | (remote & astray)
+        return Doubts(distance / self.far_, reasons, far)
 
     def drift(self, features: pd.DataFrame) -> float:
         """A batch's typical shift per feature, in within-class deviations, beyond what chance gives."""
@@ -141,27 +145,29 @@ class Profile(BaseEstimator):
             return _Shift(0, 0)
         met = np.unique(self._nearest(values))
         spread, centres = self.spread_[seen], self.centres_[met][:, seen]
-        shifts = (values.sum(axis=0)[seen] / counts[seen] - centres) / spread
+        values, counts = values[:, seen], counts[seen]
+        mean = values.sum(axis=0) / counts
+        shifts = (mean - centres) / spread
         # The last row makes the shares sum to a constant, which is then divided out.
         system = np.vstack(
             [shifts.T / max(_rms(shifts).min() * np.sqrt(seen.sum()), 1e-9), np.ones(len(met))]
         )
         shares = nnls(system, np.r_[np.zeros(seen.sum()), 1])[0]
         shares /= shares.sum()
-        shift, chance = shares @ shifts, 1 / counts[seen]
+        shift, chance = shares @ shifts, 1 / counts
         if self.class_sizes_ is not None:
             chance += (shares**2 / self.class_sizes_[met]).sum()
         # A mean strays as one sample does, shrunk by the root of their number, however features correlate.
         novelty = _rms(shift * spread / np.sqrt(chance)) / self.far_
+        # A batch that is spread more widely strays further by chance, so that a lone outlier is no drift.
+        variance = ((values - mean) ** 2).sum(axis=0, where=values != 0) / np.maximum(counts - 1, 1)
+        chance += np.maximum(variance / spread**2 - 1, 0) / counts
         return _Shift(float(np.sqrt(max((shift**2 - chance).mean(), 0))), float(novelty))
 
     def _set_limits(self, held_out: Sequence[Measures]) -> None:
         sizes = {name: np.concatenate([part.sizes[name] for part in held_out]) for name in held_out[0].sizes}
         self.far_ = max(float(np.quantile(sizes["distance"], 0.99)), 1e-9)
-        self.limits_ = {
-            name: max(_fence(values), _LEAST_LIMITS.get(name, _LEAST_TO_MEDIAN * np.median(values)), 1e-6)
-            for name, values in sizes.items()
-        }
+        self.limits_ = {name: _limit(name, values) for name, values in sizes.items()}
         angles = pd.Series(
             np.concatenate([part.angle for part in held_out]),
             np.concatenate([part.facing for part in held_out]),
@@ -202,14 +208,21 @@ def _main_axes(residuals: np.ndarray) -> np.ndarray:
     return randomized_svd(residuals.astype(np.float32), rank, n_iter=2, random_state=0)[2]
 
 
-def _fence(values: np.ndarray) -> float:
+def _limit(measure: str, values: np.ndarray) -> float:
+    if measure in _LEAST_LIMITS:
+        # These catch slips, which are gross, so a large cohort spends fewer false alarms on them.
+        return max(_fence(values, 0.999), _LEAST_LIMITS[measure])
+    return max(_fence(values, 0.995), _LEAST_TO_MEDIAN * float(np.median(values)), 1e-6)
+
+
+def _fence(values: np.ndarray, quantile: float) -> float:
     """What about one ordinary sample in 200 exceeds, even if only a few dozen were seen.
 
-    An exponential tail is drawn through the median and the ninth decile. A heavier tail speaks for itself,
-    but for its most extreme sample, which may be a mistake.
+    An exponential tail is drawn through the median and the ninth decile. A heavier tail speaks for itself
+    up to the `quantile`, but for its most extreme sample, which may be a mistake.
     """
     median, decile = np.quantile(values, [0.5, 0.9])
-    tail = np.quantile(values, 0.995, method="lower")
+    tail = np.quantile(values, quantile, method="lower")
     return float(median + max(2.8 * (decile - median), 1.15 * (tail - median)))
 
 
