@@ -27,12 +27,12 @@ def shifted(values):
     return values * rng.uniform(0.7, 1.4, 60) + rng.normal(1, 1.5, 60)
 
 
-def trained(values, labels, layer=None, **evaluation):
+def trained(values, labels, layer=None, *, model="logistic", **evaluation):
     positive = {"positive": "tumour"} if labels.nunique() == 2 else {}
     study = {
         "samples": {"data": labels.reset_index(), "id": "sample", "label": "label", **positive},
         "layers": {"x": (layer or {"kind": "table"}) | {"data": values}},
-        "models": ["logistic"],
+        "models": [model],
         "tuning": {"trials": 0},
         "evaluation": {"folds": 2} | evaluation,
     }

@@ -1,6 +1,7 @@
 """A model adapted to a laboratory calls its patients, whatever the scale and the classes' shares."""
 
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -128,3 +129,36 @@ def test_alignment_keeps_a_skewed_site_off_centre():
     site = pd.DataFrame(truth * rng.uniform(1, 5, 30) + rng.normal(0, 9, 30))
     aligned = align(site, centres, np.ones(30), np.array([0.9, 0.1])).transform(site)
     assert np.abs(aligned - truth).mean(axis=None) < 0.05
+
+
+def test_a_site_leans_less_on_markers_that_its_handling_disturbs():
+    def theirs(sizes, seed):
+        values, labels = laboratory(sizes, seed=seed, effect=1.3)
+        values.iloc[:, :3] += np.random.default_rng([7, seed]).normal(0, 3, (len(values), 1))
+        return shifted(values), labels
+
+    local = adapted(trained(*laboratory((60, 60), seed=0, effect=1.3)), theirs((100, 100), seed=1)[0])
+    later, truth = theirs((500, 500), seed=2)
+    (view,) = local.views
+    undrawn = replace(local, views=[replace(view, estimator=view.estimator.study)])
+    assert recalls(local, later, truth).mean() > recalls(undrawn, later, truth).mean() + 0.01
+
+
+def test_a_classifier_that_no_line_imitates_is_kept():
+    def crossed(count, seed):
+        values, labels = laboratory((count, count), seed=seed, effect=0)
+        signs = np.resize([-2.5, 2.5], len(values))
+        values["f0"] += signs
+        values["f1"] += np.where(labels == "tumour", signs, -signs)
+        return values.iloc[:, :6], labels
+
+    model = trained(*crossed(80, seed=0), model="svm")
+    later, truth = crossed(200, seed=2)
+    assert recalls(adapted(model, crossed(50, seed=1)[0] + 3), later + 3, truth).mean() > 0.9
+
+
+def test_one_outlier_is_no_other_laboratory(model):
+    values = laboratory((40, 40), seed=1)[0]
+    values.iloc[0, 30] += 400
+    assert model.predict({"x": values})["batch_drift"].iloc[0] < 0.2
+    assert not adapted(model, values).layers["x"].featurizer.alignments

@@ -58,8 +58,10 @@ def displacement(features: pd.DataFrame, centres: np.ndarray, spread: np.ndarray
     varies = deviation > 0
     if varies.sum() <= 2 * len(centres):
         return np.inf
-    axes = ((centres[1:] - centres[0]) / spread)[:, varies].T
-    offset = ((mean - centres[0]) / spread)[varies]
+    # By the site's own spread where that is wider, or one outlier in a quiet feature would pass for a shift.
+    unit = np.maximum(spread, deviation)
+    axes = ((centres[1:] - centres[0]) / unit)[:, varies].T
+    offset = ((mean - centres[0]) / unit)[varies]
     shift = offset - axes @ np.linalg.lstsq(axes, offset)[0]
     total = np.sqrt(spread**2 + centres.var(axis=0))
     # One class alone has the spread within classes, and a mixture at most about the total.

@@ -50,7 +50,7 @@ def load_model(path: str | Path, *, trusted: Collection[str] = ()) -> FittedPipe
 
 def import_stored_classes(trusted: Collection[str]) -> None:
     """A stored name is known once its class has been imported."""
-    for module in ("models.adapter", "assays.panel", "scoring.site_features"):
+    for module in ("models.adapter", "assays.panel", "scoring.site_features", "scoring.site_classifier"):
         import_module(f"oncoflow.{module}")
     added = {
         group: [name for name, point in plugins(group).items() if package_of(point.value) in trusted]

@@ -15,6 +15,7 @@ from oncoflow.outcome import Prevalence, SiteScores
 from oncoflow.scoring.alignment import Alignment, align, displacement, moments
 from oncoflow.scoring.pipeline import FittedLayer, FittedPipeline, FittedView, Site, patient_digest
 from oncoflow.scoring.profile import Profile
+from oncoflow.scoring.site_classifier import SiteClassifier, drawn_to_site
 from oncoflow.scoring.site_features import AS_GIVEN, SiteFeatures, tolerant
 from oncoflow.tables.sheets.sample_ids import id_mismatch_hint, match_samples, tcga_patient
 
@@ -22,7 +23,7 @@ _FEWEST_UNLABELLED, _FEWEST_LABELLED = 20, 10
 _LEAST_SHARED, _MOST_SHARED = 0.05, 0.95
 # A sample this many times as far from the site's median as is usual would spoil its means and spreads.
 _WILD = 8.0
-# The shares are found from aligned features, and the features are aligned by the shares.
+# The classes are guessed from aligned features, and then help to align them and to redraw the classifier.
 _ROUNDS = 2
 # As a profile sets its limits: times the way from the median to the ninth decile.
 _FENCE = 2.8
@@ -73,17 +74,22 @@ def adapt(
     unaligned, centres = pipeline.view_scores(features, samples), _centre_scores(pipeline, features)
 
     memberships = np.where(known.to_numpy()[:, None] < 0, shares, np.eye(len(shares))[known])
-    for _ in range(_ROUNDS):
+    for round_ in range(_ROUNDS):
         alignments: dict[str, dict[str, Alignment]] = {name: {} for name in layers}
         aligned = {name: dict(own) for name, own in features.items()}
+        estimators = {str(view): view.estimator for view in pipeline.views}
         for view, block in compress(zip(views, blocks, strict=True), shifts):
-            own = memberships[samples.get_indexer(block.index)].mean(axis=0)
-            alignment = align(block, view.profile.centres_, view.profile.spread_, own)
+            own = memberships[samples.get_indexer(block.index)]
+            alignment = align(block, view.profile.centres_, view.profile.spread_, own.mean(axis=0))
             alignments[view.layer][view.name] = alignment
             aligned[view.layer][view.name] = alignment.transform(block)
-        scores = pipeline.view_scores(aligned, samples)
+            if round_ and pipeline.outcome.predicts_labels:
+                estimators[str(view)] = drawn_to_site(view, aligned[view.layer][view.name], own)
+        local = [replace(view, estimator=estimators[str(view)]) for view in pipeline.views]
+        scores = replace(pipeline, views=local).view_scores(aligned, samples)
+        redrawn = any(isinstance(view.estimator, SiteClassifier) for view in local)
         found = SiteScores(
-            scores, unaligned, centres, max(shifts, default=0), known.to_numpy(), prevalence, targets
+            scores, unaligned, centres, max(shifts, default=0), known.to_numpy(), prevalence, targets, redrawn
         )
         decision, memberships, remarks = pipeline.outcome.at_site(pipeline.decision, found)
     for remark in remarks:
@@ -96,7 +102,7 @@ def adapt(
         replace(view, profile=_widened(view.profile, aligned[view.layer][view.name]))
         if view.name in alignments[view.layer]
         else view
-        for view in pipeline.views
+        for view in local
     ]
     adapted = replace(pipeline, layers=fitted, views=widened, decision=decision)
     site = Site(

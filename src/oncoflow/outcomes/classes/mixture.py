@@ -19,7 +19,7 @@ _SCORE_SHIFT = 1.5
 _CONCENTRATION = 2.0
 _STEPS = 15
 # The noise is Student's, so that a few outlying samples do not pass for a rare class.
-_FREEDOM = 8
+_FREEDOM = 4
 
 
 @dataclass(frozen=True)

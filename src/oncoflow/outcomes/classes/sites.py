@@ -33,17 +33,18 @@ def at_site(decision: ClassDecision, site: SiteScores) -> AtSite:
         if not site.displacement:
             remark = "These samples lie as the training samples did, so the calls are unchanged."
             return AtSite(decision, mixture.memberships, [remark])
-        remarks = _doubts(shape, mixture)
+        remarks = _doubts(shape, mixture, redrawn=site.redrawn)
     moved = _recalibrated(decision, mixture, means)
     if decision.threshold_ is not None:
         moved.threshold_ = _threshold(moved, site, mixture.separation, means)
     return AtSite(moved, mixture.memberships, remarks)
 
 
-def _doubts(shape: Shape, mixture: Mixture) -> list[str]:
+def _doubts(shape: Shape, mixture: Mixture, *, redrawn: bool) -> list[str]:
     """Without labels or a prevalence, a shifted batch of one class looks much like a mixed one."""
     remedy = "Give the prevalence, or the labels of some of them, such as controls."
-    if pdist(shape.means).min() > _DISTINCT and mixture.separation < _ONE_GROUP:
+    # Only the study's own classifier is known to keep the classes this far apart.
+    if not redrawn and pdist(shape.means).min() > _DISTINCT and mixture.separation < _ONE_GROUP:
         raise InputError(
             "The model's classes lie well apart, but these samples form one group. They may be all of one "
             f"class, and which one cannot be told from a shifted laboratory's values. {remedy}"
