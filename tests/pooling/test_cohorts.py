@@ -149,7 +149,7 @@ def test_folds_cannot_be_made_to_divide_a_cohort():
 
 def test_the_studys_filter_holds_where_a_cohort_has_its_values():
     def of(tissues, name, seed):
-        sheet, values = laboratory(name, seed)
+        sheet, values = laboratory(name, seed, counts=True)
         return sheet.assign(tissue=np.resize(tissues, len(sheet))), values
 
     settings = study(
