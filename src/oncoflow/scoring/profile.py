@@ -21,7 +21,7 @@ _MOST_AXES, _MOST_AXIS_CELLS = 12, 40_000
 _LEAST_LIMITS = {"level": 0.25, "marker": 6.0, "feature": 8.0}
 _LEAST_TO_MEDIAN = 1.3
 # The share of ordinary samples that their angle may flag, over all of a model's views.
-_ANGLE_BUDGET = 0.05
+_ANGLE_BUDGET = 0.048
 # Times the limit of distance.
 _FAR_OUTSIDE = 3.0
 # In within-class deviations a feature.
