@@ -19,6 +19,8 @@ class FileOptions(TableSource):
     sample_id: str | None = None
     sample_pattern: str | None = None
     feature_id: str | None = None
+    # Takes the table as it stands: no program's layout applies, and the first ids are used, even numbers.
+    plain: bool = False
     value: str | None = None
     repeats: Literal["max", "mean", "sum", "first", "number"] | None = None
 
