@@ -83,8 +83,8 @@ def test_the_ensemble_keeps_up_with_the_learner_that_suits_the_data(signal):
 
 
 def test_a_large_cohort_is_divided_among_kernel_learners_who_all_see_a_rare_class():
-    codes = np.repeat([0, 1, 2], [1200, 1000, 2])
+    codes = np.repeat([0, 1, 2], [1700, 1500, 2])
     values = np.random.default_rng(0).normal(size=(len(codes), 3)) + 5 * np.eye(3)[codes]
     model = Ensemble(random_state=0).fit(values, codes)
-    assert max(len(learner.support_vectors_) for learner in model.learners_[2:]) <= 1000
+    assert max(len(learner.machine_.support_vectors_) for learner in model.learners_[2:]) <= 3000
     assert list(model.predict(5 * np.eye(3))) == [0, 1, 2]

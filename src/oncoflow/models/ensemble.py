@@ -1,60 +1,64 @@
-"""One general model: a fixed combination of learners that err in different ways."""
+"""One general model: a combination of learners that err in different ways."""
 
 from typing import Annotated, Any
 
 import numpy as np
+from scipy.special import softmax
 
 from oncoflow.models.classifier import Classifier, generator, outlier_limits, shares
 from oncoflow.models.contract import Model
-from oncoflow.models.linear.svm import KernelRidge, KernelSVM
-from oncoflow.models.parameters import (
-    POSITIVE,
-    grid,
-    with_parameters,
-)
-from oncoflow.models.pls.plsda import BaggedPLSDA
+from oncoflow.models.linear.logistic import Logistic
+from oncoflow.models.parameters import POSITIVE, grid, with_parameters
+from oncoflow.models.relevance import RelevanceRidge
 from oncoflow.models.trees.forest import Forest
 from oncoflow.storage import stored
 
 # Kernel learners take cubic time, so a larger cohort is divided among several of each.
-_MOST_FOR_A_KERNEL = 1000
+_MOST_FOR_A_KERNEL = 3000
+_KERNEL_WEIGHT = 2.5
+# The prior log odds that profiles serve better. The likelihood is tempered, since its model is rough.
+_ODDS_OF_PROFILES, _TRUST_IN_EVIDENCE = 0.4, 0.3
+# Among fewer features, a sample's overall level cannot be told from its markers.
+_FEWEST_FOR_A_PROFILE = 20
+# Logistic regression's C times the number of features, so that the prior spread of the log odds is constant.
+_LOG_ODDS_VARIANCE = 15
 
 
 @stored("ensemble")
 @with_parameters
 class Ensemble(Classifier):
-    """The weighted mean probability of four learners, on scaled features that are clipped at 2.5 SD.
+    """The weighted mean probability of four learners, on scaled features whose outliers are clipped.
 
-    They are kernel ridge regression, an SVM that stresses the features which separate the classes, bagged
-    PLS-DA and a random forest. The weights are fixed, since a small cohort cannot estimate them: each
-    kernel learner has 1, and the other two `linear_weight` and `forest_weight`.
+    Two are kernel ridge regressions that adapt to the strength and the sparsity of the signal: one on the
+    features, and one on each sample's profile. They share a weight of 2.5 by their marginal likelihoods.
+    Logistic regression has `linear_weight`, and a random forest `forest_weight`.
     """
 
     linear_weight: Annotated[float, POSITIVE] = 0.5
-    forest_weight: Annotated[float, POSITIVE] = 0.75
+    forest_weight: Annotated[float, POSITIVE] = 0.4
     random_state: Any = None
 
     def _fit(self, values: np.ndarray, codes: np.ndarray, patients: np.ndarray) -> None:
-        rng = generator(self.random_state)
-        seed = int(rng.integers(2**31))
-        self.limits_ = outlier_limits(values)
+        rng, n_features = generator(self.random_state), values.shape[1]
+        self.limits_ = _limits(values, codes)
         values = values.clip(*self.limits_)
-        linear = BaggedPLSDA(
-            60, n_components=len(self.classes_) + 3, max_features=0.4, scale=False, random_state=seed
-        )
+        forest = Forest(n_estimators=100, max_samples=1000, random_state=int(rng.integers(2**31)))
         self.learners_: list[Classifier] = [
-            linear.fit(values, codes, patients),
-            Forest(n_estimators=150, max_samples=1000, random_state=seed + 1).fit(values, codes, patients),
+            Logistic(C=_LOG_ODDS_VARIANCE / n_features).fit(values, codes, patients),
+            forest.fit(values, codes, patients),
         ]
-        parts = _parts(codes, rng)
+        weights, parts = [self.linear_weight, self.forest_weight], _parts(codes, rng)
         for rows in parts:
-            self.learners_ += [
-                KernelRidge().fit(values[rows], codes[rows]),
-                KernelSVM(focus=0.75).fit(values[rows], codes[rows]),
+            ridges = [
+                RelevanceRidge(profiles=profiles).fit(values[rows], codes[rows], patients[rows])
+                for profiles in ([False, True] if n_features >= _FEWEST_FOR_A_PROFILE else [False])
             ]
-        self.weights_ = shares(
-            np.array([self.linear_weight, self.forest_weight, *[1 / len(parts)] * 2 * len(parts)])
-        )
+            odds = [
+                _TRUST_IN_EVIDENCE * ridge.evidence_ + _ODDS_OF_PROFILES * ridge.profiles for ridge in ridges
+            ]
+            self.learners_ += ridges
+            weights += list(softmax(odds) * _KERNEL_WEIGHT / len(parts))
+        self.weights_ = shares(np.array(weights))
         self.feature_importances_ = shares(
             self.weights_ @ [learner.feature_importances_ for learner in self.learners_]
         )
@@ -66,6 +70,13 @@ class Ensemble(Classifier):
         )
 
 
+def _limits(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Outliers' limits, widened to every class's median: the marker of a rare class lies far out."""
+    low, high = outlier_limits(values)
+    medians = np.array([np.median(values[codes == code], axis=0) for code in range(codes.max() + 1)])
+    return np.array([np.minimum(low, medians.min(axis=0)), np.maximum(high, medians.max(axis=0))])
+
+
 def _parts(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Parts x samples: masks that divide each class evenly. A small class is whole in every part."""
     n_parts = -(-len(codes) // _MOST_FOR_A_KERNEL)
@@ -75,7 +86,7 @@ def _parts(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 ENSEMBLE = Model(
     build=lambda seed: Ensemble(random_state=seed),
-    description="a weighted average of kernel ridge regression, a support vector machine, bagged PLS-DA "
-    "and a random forest, on features clipped at 2.5 standard deviations",
-    search=grid(linear_weight=[0.1, 0.5, 3.0], forest_weight=[0.1, 0.75, 5.0]),
+    description="a weighted average of logistic regression, a random forest and two kernel ridge "
+    "regressions whose penalty and feature weights were estimated by empirical Bayes",
+    search=grid(linear_weight=[0.1, 0.5, 3.0], forest_weight=[0.1, 0.4, 3.0]),
 )
