@@ -78,7 +78,8 @@ def _witnesses(codes: np.ndarray, patients: np.ndarray) -> np.ndarray:
 def _rank_scores(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
     """Ranks among the training values, interpolated between their quantiles, with a variance of about 1."""
     values, scores = values.astype(np.float32), np.zeros(values.shape, np.float32)
-    least = np.float32(1e-6) * (knots[-1] - knots[0])
+    # Tied quantiles get a ramp, not a step, so that rounding cannot move a rank.
+    least = np.float32(0.01) * (knots[-1] - knots[0])
     for low, high in pairwise(knots):
         width = np.maximum(high - low, least)
         scores += ((values - (low + high) / 2) / np.where(width > 0, width, np.inf)).clip(-0.5, 0.5)
