@@ -122,7 +122,8 @@ def test_a_new_workspace_starts_from_a_blank_database_and_stops_quietly(tmp_path
     for library in ("optuna", "redis"):
         (first.root / f"{library}.py").write_text("raise SystemExit")
     first.call("run")
-    (blank,) = (tmp_path / "cache" / "oncoflow").iterdir()
+    blank_mlflow, blank = sorted((tmp_path / "cache" / "oncoflow").iterdir())
+    assert first.query("SELECT count(*) FROM experiments", blank_mlflow) == [(0,)]
     assert first.query("SELECT count(*) FROM flow_run", blank) == [(0,)]
     first.query("CREATE TABLE copied (mark)", blank)
 

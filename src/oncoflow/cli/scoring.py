@@ -1,5 +1,6 @@
 """The commands that score new samples."""
 
+import gc
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -37,6 +38,8 @@ def predict(
     file_sheet: FileSheet = None,
 ) -> None:
     """Score new samples with the champion, or with an exported model."""
+    # Most of this command is imports, which leave the collector nothing to find.
+    gc.set_threshold(1_000_000)
     paths = layer_paths(layer)
     if model and not (study or version or site):
         from oncoflow.scoring.exported import predict_with_file

@@ -11,7 +11,8 @@ signal.signal(signal.SIGINT, signal.SIG_IGN)
 sys.path[:] = filter(None, sys.path)
 os.environ.update({f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")})
 # The libraries' million long-lived objects would be walked, and so copied, by each worker's collector.
+gc.disable()
 gc.set_threshold(100_000)
-os.register_at_fork(before=gc.freeze)
+os.register_at_fork(before=gc.freeze, after_in_child=gc.enable)
 # It holds nothing that needs closing, and tearing down torch takes a second.
 atexit.register(os._exit, 0)

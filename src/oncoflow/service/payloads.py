@@ -5,7 +5,9 @@ import io
 import json
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from pydantic_core import from_json
 
 from oncoflow.errors import InputError
 
@@ -18,7 +20,8 @@ def _from_csv(body: bytes) -> pd.DataFrame:
 
 
 def _from_json(body: bytes) -> pd.DataFrame:
-    match json.loads(body):
+    # Pydantic's parser reads numbers twice as fast as Python's.
+    match from_json(body.decode(json.detect_encoding(body))):
         case {"dataframe_split": {"data": list(rows), "columns": list(header)} as split}:
             return _table(rows, header, split.get("index"))
         case {"dataframe_records": list(records)} if all(isinstance(record, dict) for record in records):
@@ -51,7 +54,11 @@ def read_payload(body: bytes, media_type: str) -> pd.DataFrame:
 
 def _table(rows: list[list[Any]], header: list[str], index: list[Any] | None = None) -> pd.DataFrame:
     """Nothing is inferred, which would turn the id 007 into 7.0."""
+    # As one block, since pandas would build a wide table column by column.
+    cells = np.empty((len(rows), len(header)), dtype=object)
     for number, row in enumerate(rows, 1):
         if len(row) != len(header):
             raise InputError(f"Row {number} has {len(row)} cells, but {len(header)} columns are named.")
-    return pd.DataFrame(rows, None if index is None else pd.Index(index, dtype=object), header, dtype=object)
+        cells[number - 1] = np.fromiter(row, dtype=object, count=len(row))
+    ids = None if index is None else pd.Index(index, dtype=object)
+    return pd.DataFrame(cells, ids, header, dtype=object, copy=False)

@@ -1,9 +1,10 @@
 """The SQLite file under a workspace's MLflow store. Every use of MLflow's private parts is here."""
 
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from urllib.parse import quote
@@ -11,6 +12,7 @@ from urllib.parse import quote
 import mlflow
 import mlflow.db
 from alembic.script import ScriptDirectory
+from platformdirs import user_cache_path
 from sqlalchemy import Engine, event
 
 from oncoflow.errors import InputError
@@ -31,6 +33,10 @@ def sqlite_uri(database: Path) -> str:
 
 def prepare(database: Path, artifacts: Path) -> None:
     """Make the database, or bring it to the installed MLflow's schema and to the folder that it is now in."""
+    # The migrations take a second, so a new workspace copies their outcome.
+    blank, is_new = user_cache_path("oncoflow") / f"mlflow-{mlflow.__version__}.db", not database.exists()
+    if is_new:
+        _copy(blank, database)
     revision = _revision(database)
     if revision not in (None, *schema_revisions()):
         raise InputError(
@@ -38,6 +44,8 @@ def prepare(database: Path, artifacts: Path) -> None:
         )
     if revision != schema_revisions()[0]:
         _migrate(database)
+        if is_new:
+            _copy(database, blank)
     _relocate(database, artifacts.as_uri())
 
 
@@ -46,6 +54,13 @@ def schema_revisions() -> list[str]:
     """The installed MLflow's revisions of its schema, newest first."""
     scripts = ScriptDirectory(Path(mlflow.__file__).parent / "store" / "db_migrations")
     return [script.revision for script in scripts.walk_revisions()]
+
+
+def _copy(source: Path, target: Path) -> None:
+    with suppress(OSError), replacing(target) as draft, source.open("rb") as old, draft.open("wb") as new:
+        shutil.copyfileobj(old, new)
+        new.flush()
+        os.fsync(new.fileno())
 
 
 def _revision(database: Path) -> str | None:
