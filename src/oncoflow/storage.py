@@ -7,9 +7,12 @@ as its fields. Other people's estimators are written with skops, and load only i
 """
 
 import json
+import re
 import zipfile
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, fields
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -35,6 +38,17 @@ def stored(name: str) -> Callable[[_Class], _Class]:
     return register
 
 
+@cache
+def _homes() -> dict[str, str]:
+    """The module of each of oncoflow's stored names. Reading the source is far quicker than importing it."""
+    package = Path(__file__).parent
+    return {
+        name: ".".join(path.relative_to(package.parent).with_suffix("").parts)
+        for path in package.rglob("*.py")
+        for name in re.findall(r'stored\("(\w+)"\)\n', path.read_text("utf-8"))
+    }
+
+
 def save(value: Any, path: Path | BinaryIO, *, compress: bool = False) -> None:
     """Write plain values, arrays, pandas objects and stored estimators. Equal values give equal bytes."""
     arrays: list[np.ndarray] = []
@@ -56,7 +70,7 @@ def save(value: Any, path: Path | BinaryIO, *, compress: bool = False) -> None:
 def load(path: Path | BinaryIO, *, trusted: Collection[str] = ()) -> Any:
     """Read what `save` wrote, in this or any earlier format.
 
-    The modules that define its stored classes must have been imported. `trusted` names the packages, beside
+    Other packages' stored classes must have been imported. `trusted` names the packages, beside
     scikit-learn, whose estimators it may hold.
     """
     with zipfile.ZipFile(path) as archive:
@@ -157,6 +171,8 @@ class _Reader:
         return node
 
     def _built(self, record: Record) -> Any:
+        if record.name not in _classes and record.name in _homes():
+            import_module(_homes()[record.name])
         if record.name not in _classes:
             raise InputError(
                 f"{self.archive.filename} holds a {record.name!r}, which needs a newer oncoflow, or a "

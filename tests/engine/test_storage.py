@@ -1,5 +1,8 @@
 import json
+import subprocess
+import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -37,3 +40,11 @@ def test_a_later_format_or_an_unknown_class_is_refused(tmp_path, document):
         archive.writestr("content.json", json.dumps(document))
     with pytest.raises(InputError, match="needs a newer oncoflow"):
         storage.load(tmp_path / "x.zip")
+
+
+def test_loading_imports_the_classes_of_the_file_and_no_others():
+    script = "import sys, oncoflow.storage as s; print(type(s.load(sys.argv[1])).__name__, *sys.modules)"
+    model = Path(__file__).parents[1] / "scoring/stored/format1/logistic.table.zip"
+    loaded, *modules = subprocess.check_output([sys.executable, "-c", script, model], text=True).split()
+    assert loaded == "FittedPipeline"
+    assert {"numba", "nmrglue"}.isdisjoint(modules)

@@ -24,7 +24,6 @@ from oncoflow.engine.workers import run_job
 from oncoflow.errors import InputError, some
 from oncoflow.files import fingerprint
 from oncoflow.provenance import code_version, outside_code
-from oncoflow.scoring.loading import import_stored_classes
 
 _layers: dict[str, Layer] = {}
 
@@ -180,8 +179,7 @@ class Parcel:
         for path, content in self.files.items():
             copies[path] = Path(mkdtemp(dir=folder), path.name)
             copies[path].write_bytes(content)
-        import_stored_classes(trusted := study.trusted())
-        store = RelayedStore(self.store, trusted, self.digests, line)
+        store = RelayedStore(self.store, study.trusted(), self.digests, line)
         return replace(self.fitter, store=store, study=study.with_paths(lambda _, own: copies.get(own, own)))
 
     def _require_code(self) -> None:
