@@ -98,6 +98,8 @@ def test_the_inbox_mlflow_and_an_exported_file_give_the_same_results(workspace, 
 
     Predictor.load(workspace, registry).export(root / "model.zip")
     child = registry.origin(registry.version("champion"))[0]
+    parameters = registry.client.get_run(child.data.tags["mlflow.parentRunId"]).data.params
+    assert (parameters["horizons"], parameters.get("classes")) == ("12.0, 36.0", None)
     packaged = mlflow.pyfunc.load_model(f"models:/{model_id(registry.store, child)}")
     for other in (
         load_model(root / "model.zip").predict({"a": values}),

@@ -126,6 +126,12 @@ def test_adapting_changes_nothing_where_nothing_shifted(model):
     np.testing.assert_array_equal(risks(model.adapt({"x": values}), values), risks(model, values))
 
 
+def test_one_wild_value_is_no_shift_of_the_laboratory(model):
+    values = VALUES.loc[AWAY[:60]].copy()
+    values.iloc[0, -1] += 150 * VALUES.iloc[:, -1].std()
+    np.testing.assert_array_equal(risks(model.adapt({"x": values}), values)[1:], risks(model, values)[1:])
+
+
 @pytest.mark.parametrize("shift", [0, 0.3])
 def test_sicker_patients_stay_sicker(model, shift):
     values = VALUES.loc[AWAY][VALUES.loc[AWAY].iloc[:, :30].mean(axis=1).rank(pct=True) > 0.4]

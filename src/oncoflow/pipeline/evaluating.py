@@ -90,7 +90,6 @@ def _record(evaluated: EvaluatedStudy, folder: Path) -> RunRecord:
         on_test_split=on_test_split(Subject(evaluated)),
         warnings=[finding.message for finding in evaluated.findings if finding.level == "warning"],
         samples=len(evaluated.cohort.training),
-        classes=evaluated.cohort.design.classes,
         candidates=candidates,
         predicted={key: ", ".join(map(str, values)) for key, values in described.items()},
     )

@@ -16,7 +16,6 @@ class RunRecord(Record):
     on_test_split: list[str]
     warnings: list[str]
     samples: int
-    classes: list[str]
     candidates: list[CandidateRecord]
     # What is predicted, as MLflow's parameters: the classes, or the horizons.
     predicted: dict[str, str] = Field(default_factory=dict)

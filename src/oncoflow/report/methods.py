@@ -6,6 +6,7 @@ from oncoflow import __version__
 from oncoflow.assays import assay_of
 from oncoflow.assays.contract import LayerFindings
 from oncoflow.errors import counted
+from oncoflow.panels import MOST_CLASSES_SHOWN
 from oncoflow.report.added_value import added_value_methods
 from oncoflow.report.cohorts import cohort_methods
 from oncoflow.report.enrichment import enrichment_methods
@@ -31,6 +32,9 @@ def methods(subject: Subject) -> list[str]:
 def _cohort(subject: Subject) -> Iterator[str]:
     cohort, design = subject.cohort, subject.cohort.design
     counts = ", ".join(f"{name}: {count}" for name, count in design.labels.value_counts(sort=False).items())
+    if len(design.classes) > MOST_CLASSES_SHOWN:
+        sizes = design.labels.value_counts()
+        counts = f"{len(sizes)} classes of {sizes.min()} to {sizes.max()}"
     samples, patients = counted(len(design.samples), "sample"), counted(design.patients.nunique(), "patient")
     yield f"We analysed {samples} ({counts}) from {patients}"
     yield f"with oncoflow {__version__}, seed {subject.evaluated.seed}."
