@@ -14,6 +14,8 @@ from oncoflow.storage import stored
 
 # However poor the inner folds look, the model's ranking is kept and never flipped.
 _LEAST_SLOPE = 0.1
+# Smoothing makes up one error in each class. Dozens of those would make every probability too timid.
+_MOST_MADE_UP = 12
 
 
 def log_prior(labels: np.ndarray, class_count: int) -> np.ndarray:
@@ -31,7 +33,8 @@ def fit_softmax(
     """
     count, class_count, width = terms.shape
     prior = log_prior(labels, class_count)
-    smoothing = 1 / (np.bincount(labels, minlength=class_count)[labels] + 2)
+    errors_made_up = min(_MOST_MADE_UP / class_count, 1)
+    smoothing = errors_made_up / (np.bincount(labels, minlength=class_count)[labels] + 2)
     targets = np.repeat(smoothing[:, None] / (class_count - 1), class_count, axis=1)
     targets[np.arange(count), labels] = 1 - smoothing
     flat, offsets = terms.reshape(count * class_count, -1), np.eye(class_count, len(start) - width)
