@@ -26,6 +26,9 @@ def predictive_power(cohort: Cohort, *, seed: int) -> pd.DataFrame:
     told from the rest. The p value is that of the variable's table against the classes, and `example` its
     most telling cell. Test samples count too, since a confounded test split also misleads.
     """
+    if not cohort.design.outcome.predicts_labels:
+        # Who has had an event depends on how long a batch was followed. The outcome tests batches itself.
+        return pd.DataFrame(columns=_COLUMNS)
     design, rng = cohort.design, np.random.default_rng(seed)
     folds = dealt_folds(design.labels.cat.codes.to_numpy(), pd.factorize(design.patients)[0], _FOLDS, rng)
     rows, covariates = [], []
