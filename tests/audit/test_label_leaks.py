@@ -6,9 +6,10 @@ import pytest
 
 from oncoflow import InputError
 from oncoflow.audit.cohort import audit_cohort
+from oncoflow.audit.giveaways import giveaways
 from oncoflow.audit.sketch import sketch_of
 from oncoflow.audit.study import audit_study
-from oncoflow.cohort import Layer
+from oncoflow.cohort import Cohort, Design, Layer
 from oncoflow.config.study import Study
 from oncoflow.engine.training import study_folds
 from oncoflow.ingest.recodings import without_recodings
@@ -147,3 +148,16 @@ def test_a_marker_in_good_company_is_no_warning(shifts, expected):
 def test_the_sketch_ranks_values_beyond_a_limit_lowest_and_highest():
     ranks = sketch_of(pd.DataFrame({"x": [2, -np.inf, np.inf, 1, np.nan]})).ranks
     assert ranks[:, 0].tolist() == [0.125, -0.375, 0.375, -0.125, 0]
+
+
+def test_among_many_classes_a_leak_is_found_but_the_signature_of_a_small_class_is_none():
+    rng, codes = np.random.default_rng(0), np.repeat(np.arange(15), [8, *[40] * 14])
+    values = rng.normal(size=(len(codes), 600))
+    values[codes == 0, :60] += 2.3
+    values[codes == 0, 0] += 5
+    values[codes == 5, 100] += 9
+    samples = pd.Index([f"S{number:03}" for number in range(len(codes))])
+    labels = pd.Series([f"c{code:02}" for code in codes], samples, dtype="category")
+    design = Design(labels, samples.to_series(), pd.DataFrame(index=samples))
+    cohort = Cohort(design, {"a": Layer(pd.DataFrame(values, samples).add_prefix("m"))})
+    assert [(found.about, found.level) for found in giveaways(cohort, seed=0)] == [("a.m100", "warning")]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import stats
 
 from oncoflow.audit.findings import Finding, Level
@@ -23,7 +24,9 @@ _STRONG_AUC, _MOST_STRONG = 0.9, 4
 _MOST_WITH_FLAT = 12
 _INFORMATIVE_AUC = 0.8
 _CHANCE = 0.01
-_SCREENED_SAMPLES, _SCREENED_FEATURES = 16, 500
+# The samples of each class that are screened, at least and at most, and of all classes together.
+_SCREENED, _ALL_SCREENED = (6, 16), 160
+_SCREENED_FEATURES = 500
 _BLOCK = 8192
 _SAMPLED, _MOST_COPIED = 5000, 30_000
 _FOLDS, _FEATURES_IN_A_FOLD = 5, 20
@@ -47,10 +50,15 @@ def _in_layer(name: str, values: pd.DataFrame, units: pd.DataFrame, seed: int) -
     members = pd.get_dummies(labels)[classes]
     tests = values.shape[1] * len(classes)
     if len(classes) > 2:
-        members = members.loc[:, ~_have_signatures(values.to_numpy(), rows, members)]
+        # Most classes show their signature in a sample of the layer, and need no search.
+        sampled = values.to_numpy()[:, :: 1 + values.shape[1] // _SAMPLED][rows]
+        members = _without_signature(members, sampled, sampled.shape[1])
     if members.empty:
         return
-    by_value = _strong(_promising(values, rows, labels, members), members, tests)
+    promising = _promising(values, rows, labels, members)
+    if len(classes) > 2 and (members := _without_signature(members, promising, values.shape[1])).empty:
+        return
+    by_value = _strong(promising, members, tests)
     by_gaps = _strong(_gaps(values, rows, members), members, tests + 1)
     found: dict[str, Finding] = {}
     for label, is_case in members.items():
@@ -90,15 +98,14 @@ def _auc_error(members: pd.Series | pd.DataFrame) -> Any:
     return np.sqrt((len(members) + 1) / (12 * members.sum() * (~members).sum()))
 
 
-def _have_signatures(cells: np.ndarray, rows: np.ndarray, members: pd.DataFrame) -> np.ndarray:
-    """Which classes have far more strong features than chance gives, in a sample of the layer.
+def _without_signature(members: pd.DataFrame, features: ArrayLike, searched: int) -> pd.DataFrame:
+    """The classes with not many more strong features than chance would give among so many `searched`.
 
     A small class among many may have hundreds, of which only a few are certain on their own.
     """
-    sampled = cells[:, :: 1 + cells.shape[1] // _SAMPLED][rows]
-    strong = np.abs(_aucs(sampled, members.to_numpy())[0] - 0.5) >= _STRONG_AUC - 0.5
-    by_chance = 2 * stats.norm.sf((_STRONG_AUC - 0.5) / _auc_error(members)) * sampled.shape[1]
-    return strong.sum(axis=1) > _MOST_WITH_FLAT + 10 * by_chance
+    strong = np.abs(_aucs(np.asarray(features), members.to_numpy())[0] - 0.5) >= _STRONG_AUC - 0.5
+    by_chance = 2 * stats.norm.sf((_STRONG_AUC - 0.5) / _auc_error(members)) * searched
+    return members.loc[:, strong.sum(axis=1) <= _MOST_WITH_FLAT + 3 * by_chance]
 
 
 def _aucs(cells: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -117,7 +124,9 @@ def _promising(
     cells, columns = values.to_numpy(), np.arange(values.shape[1])
     if len(columns) > _SCREENED_FEATURES * members.shape[1]:
         sides = labels.cat.codes.where(members.any(axis=1), -1)
-        few = (sides.groupby(sides).cumcount() < _SCREENED_SAMPLES).to_numpy()
+        few = (
+            sides.groupby(sides).cumcount() < np.clip(_ALL_SCREENED // members.shape[1], *_SCREENED)
+        ).to_numpy()
         blocks = (cells[rows[few], start : start + _BLOCK] for start in columns[::_BLOCK])
         aucs = np.hstack([_aucs(block, members.to_numpy()[few])[0] for block in blocks])
         columns = np.unique(np.argsort(-np.abs(aucs - 0.5), axis=1, kind="stable")[:, :_SCREENED_FEATURES])
@@ -149,6 +158,8 @@ def _strong(features: pd.DataFrame, members: pd.DataFrame, tests: int) -> pd.Dat
         # Fisher's exact test, of the cut that calls as many samples as there are cases.
         called = (own > 0) & (np.where(auc > 0.5, seen + 1 - own, own) <= cases + 0.5)
         p_values = 2 * stats.hypergeom.sf((called & is_case).sum(axis=0) - 1, seen, cases, called.sum(axis=0))
+        sure = (p_values * tests < _CHANCE) & (2 * seen >= len(members))
+        columns, auc, own = columns[sure], auc[sure], own[:, sure]
         levels = pd.DataFrame(own).where(own > 0)
         is_flat = (levels.groupby(is_case[:, 0]).nunique().min() == 1).to_numpy()
         auc = np.maximum(auc, 1 - auc)
@@ -157,7 +168,7 @@ def _strong(features: pd.DataFrame, members: pd.DataFrame, tests: int) -> pd.Dat
             {"label": label, "auc": auc, "gives_away": auc >= needed - 1e-9, "is_flat": is_flat},
             features.columns[columns],
         )
-        found.append(table[(p_values * tests < _CHANCE) & (2 * seen >= len(members))])
+        found.append(table)
     return pd.concat(found)
 
 
