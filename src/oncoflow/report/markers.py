@@ -72,7 +72,10 @@ def _leading(subject: Subject, layer: str, view: str, top: pd.DataFrame, count: 
     caption += (
         f" The effect sets {contrast}. A high rank is a place in the top tenth by the model's importance."
     )
-    if not subject.is_binary and (unmarked := [name for name in classes if name not in set(top["contrast"])]):
+    unmarked = [name for name in classes if name not in set(top["contrast"])]
+    if "chosen_for" in top and top["chosen_for"].notna().any():
+        caption += " Every class chose an equal share of them, to part it from the classes nearest to it."
+    elif unmarked and not subject.is_binary:
         caption += f" No marker of this view differs most in {listed(unmarked)}."
     table = pd.DataFrame(columns).dropna(axis=1, how="all")
     return Panel(f"top_{layer}_{view}", f"Leading markers of {layer}.{view}", caption, table)

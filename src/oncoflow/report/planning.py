@@ -24,12 +24,15 @@ def planning_panels(subject: Subject) -> Iterator[Panel]:
 def _validation_size(subject: Subject) -> Panel:
     held_out, outcome, rows = subject.validated[subject.winner], subject.outcome, {}
     patients = len(np.unique(held_out.patients))
+    # A mean over classes needs a patient of each.
+    counts = held_out.patients_per_class
+    fewest = 0 if subject.is_binary else -(-patients // int(counts[counts > 0].min()))
     for metric in dict.fromkeys([subject.metric, *outcome.by_subgroup]):
         if np.isnan((estimate := held_out.estimate(metric)).variance):
             continue
         value = subject.evaluated.leaderboard.corrected.value if metric == subject.metric else estimate.value
         rows[outcome.metrics[metric]] = {"Expected": f"{value:.3f}"} | {
-            f"Within {reach:g}": patients_needed(estimate, patients, reach, around=value)
+            f"Within {reach:g}": max(patients_needed(estimate, patients, reach, around=value), fewest)
             for reach in subject.study.evaluation.precision
         }
     caption = (

@@ -127,7 +127,7 @@ def net_benefit_plot(curves: list[_Curve], source: str) -> Panel:
     axes.axhline(0, color=GREY, linewidth=1, label="act on nobody")
     highest = max((curve.is_case.mean() for curve in curves), default=0) or 1
     axes.set_ylim(-0.15 * highest, 1.1 * highest)
-    add_legend(axes, "best")
+    add_legend(axes, "best" if len(curves) < 5 else "below")
     caption = f"{source} True positives per sample, less false positives weighted by the "
     caption += "threshold's odds. It holds only at this cohort's prevalence."
     return Panel("decision", "Decision curves", caption, figure)

@@ -18,18 +18,18 @@ _HARDEST = 6
 
 
 def named_classes(held_out: ClassPredictions) -> dict[int, int]:
-    """The positions of the classes that plots name, and their colours. Of many, those of the lowest AUC."""
+    """The positions of the classes that plots name, and their colours. Of many, the hardest few."""
     positions = judged_classes(held_out.labels, held_out.n_classes)
     if held_out.n_classes <= MOST_CLASSES_SHOWN:
         return {position: position for position in positions}
-    positions.sort(key=lambda position: held_out.estimate("auc", of_class=position).value)
+    positions.sort(key=lambda position: held_out.estimate("average_precision", of_class=position).value)
     return {position: number for number, position in enumerate(positions[:_HARDEST])}
 
 
 def class_note(held_out: ClassPredictions) -> str:
     """For the caption of a plot of `named_classes`."""
     is_whole = held_out.n_classes <= MOST_CLASSES_SHOWN
-    return "" if is_whole else f" Of the {held_out.n_classes} classes, those with the lowest AUC are named."
+    return "" if is_whole else " Only the classes with the lowest average precision are named."
 
 
 def class_curves(held_out: ClassPredictions) -> Figure:
