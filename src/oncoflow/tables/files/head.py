@@ -53,6 +53,7 @@ def read_head(
     may_lack_header: bool = False,
     known: Collection[str] = (),
     sample_id: str | None = None,
+    plain: bool = False,
 ) -> TableHead:
     """Find the table, from the first lines alone. A matrix may lack a header, as one sample's values do.
 
@@ -65,7 +66,7 @@ def read_head(
     rows = list(records(_without_comments(texts, delimiter), delimiter, source, skipped_lines))
     if not rows:
         raise InputError(f"{source.where} has no table in it.")
-    at, export = _exported_header(rows)
+    at, export = (0, PLAIN) if plain else _exported_header(rows)
     if export is PLAIN:
         at = _header_position(rows)
         at = _most_telling(rows, at, known) if may_lack_header else at

@@ -17,6 +17,7 @@ from oncoflow.tables.matrices.feature_ids import (
     common_names,
     completed,
     feature_ids,
+    is_distinct,
     is_running,
 )
 from oncoflow.tables.matrices.folders import path_names, sample_name
@@ -116,7 +117,7 @@ class Labeller:
         if (
             is_counted
             and 2 * len(numbers) > len(features)
-            and not self.options.feature_id
+            and not (self.options.feature_id or self.options.plain)
             and self.options.data is None
         ):
             bound = dict(zip(numbers, bound_to_file(numbers, grid, "header"), strict=True))
@@ -213,6 +214,8 @@ class Labeller:
 
     def _features(self) -> tuple[list[str], int | None]:
         chosen = self._column("feature_id")
+        if chosen is None and self.options.plain:
+            chosen = next((at for at in self.grid.verbatim if is_distinct(self.grid.column(at))), None)
         return feature_ids(self.grid, chosen, samples=self.known, as_they_are=self._as_they_are())
 
     def _measured(self, ids: int | None) -> list[str]:

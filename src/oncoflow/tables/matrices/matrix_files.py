@@ -12,7 +12,7 @@ from oncoflow.errors import InputError, some
 from oncoflow.notices import notify
 from oncoflow.tables.files import binary, limits
 from oncoflow.tables.files.archives import is_archive, unpacked
-from oncoflow.tables.files.exports import Axis, Export, export_of, named
+from oncoflow.tables.files.exports import PLAIN, Axis, Export, export_of, named
 from oncoflow.tables.files.head import read_head
 from oncoflow.tables.files.r_data import R_SUFFIXES, read_r_table
 from oncoflow.tables.files.source import GEO, MWTAB, Wrapper, source_of
@@ -172,11 +172,18 @@ class _Reader:
         """The grid, and the format that wraps it, if one does."""
         if (frame := self._typed(path)) is not None:
             header = [str(name) for name in frame.columns]
-            preview, export = frame.iloc[:20, :50].astype(str).to_numpy().tolist(), export_of(header)
+            preview = frame.iloc[:20, :50].astype(str).to_numpy().tolist()
+            export = PLAIN if self.options.plain else export_of(header)
             grid = frame_grid(frame, str(path), self._verbatim(header, preview, export), self.dtype)
             return replace(grid, export=export), None
         source = source_of(path, self.options.worksheet, of_numbers=True)
-        head = read_head(source, may_lack_header=True, known=self.known, sample_id=self.options.sample_id)
+        head = read_head(
+            source,
+            may_lack_header=True,
+            known=self.known,
+            sample_id=self.options.sample_id,
+            plain=self.options.plain,
+        )
         head.style.require_certain(source.where)
         return read_grid(
             head, self._verbatim(head.header, head.preview, head.export), self.dtype

@@ -18,6 +18,7 @@ class TableOptions(Protocol):
     sample_id: str | None
     sample_pattern: str | None
     feature_id: str | None
+    plain: bool
     value: str | None
     repeats: Repeats | None
 
