@@ -4,7 +4,12 @@ The search is seeded and every fit is remembered, so an interrupted search repla
 """
 
 import json
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
 
 from oncoflow.config.study import View
 from oncoflow.engine.fits import Fitter, build_estimator
@@ -17,10 +22,13 @@ _DRAWS_PER_TRIAL = 4
 
 
 class Trial(NamedTuple):
-    """A row of trials.csv, less its model, view and fold. `parameters` is JSON."""
+    """A row of trials.csv, less its model, view and fold. `parameters` is JSON.
+
+    A trial is "tied" if its loss is below that of the defaults, but by less than the model's margin.
+    """
 
     trial: int
-    state: Literal["complete", "pruned"]
+    state: Literal["complete", "tied", "pruned"]
     loss: float
     parameters: str
 
@@ -41,6 +49,7 @@ def tune(fitter: Fitter, model: str, view: View, fold: Fold) -> tuple[dict[str, 
         pruner=optuna.pruners.ThresholdPruner(upper=_PRUNE_ABOVE),
     )
     defaults = build_estimator(fitter.study, model, fixed, fitter.seed).get_params()
+    scores_of = partial(_inner_scores, fitter, model, view, fold)
     tried: dict[str, list[float]] = {}
     history: list[Trial] = []
     best, best_losses = fixed, list[float]()
@@ -50,43 +59,56 @@ def tune(fitter: Fitter, model: str, view: View, fold: Fold) -> tuple[dict[str, 
         changes = repr({key: value for key, value in parameters.items() if value != defaults[key]})
         is_new = changes not in tried
         if is_new:
-            tried[changes] = _losses(
-                fitter, model, parameters, view=view, fold=fold, trial=trial, rival=best_losses
-            )
+            tried[changes] = _losses(fitter, scores_of(parameters), trial, best_losses)
         losses = tried[changes]
         complete = len(losses) == len(fold.inner)
         if complete:
             search.tell(trial, losses[-1])
         else:
             search.tell(trial, state=optuna.trial.TrialState.PRUNED)
-        if is_new:
-            drawn = json.dumps(parameters, default=repr)
-            history.append(Trial(len(history), "complete" if complete else "pruned", losses[-1], drawn))
-        if complete and (not best_losses or losses[-1] < best_losses[-1]):
+        if not is_new:
+            continue
+        state: Literal["complete", "tied", "pruned"] = "complete" if complete else "pruned"
+        if complete and history and entry.margin and (gain := history[0].loss - losses[-1]) > 0:
+            noise = _standard_error(fitter, list(scores_of(fixed)), list(scores_of(parameters)))
+            state = "tied" if gain <= entry.margin * noise else state
+        history.append(Trial(len(history), state, losses[-1], json.dumps(parameters, default=repr)))
+        if state == "complete" and (not best_losses or losses[-1] < best_losses[-1]):
             best, best_losses = parameters, losses
     return best, history
 
 
-def _losses(
-    fitter: Fitter,
-    model: str,
-    parameters: dict[str, Any],
-    *,
-    view: View,
-    fold: Fold,
-    trial: Any,
-    rival: list[float],
-) -> list[float]:
-    """The loss on the first inner fold, on the first two, and so on, until the trial is pruned."""
-    losses, parts = [], []
-    for step, (train, test) in enumerate(fold.inner_splits()):
+def _inner_scores(
+    fitter: Fitter, model: str, view: View, fold: Fold, parameters: dict[str, Any]
+) -> Iterator[pd.DataFrame]:
+    for train, test in fold.inner_splits():
         # The final fold's inner fits are the outer folds' own.
         scores = fitter.scores(model, parameters, view, train, keep=fold.name == FINAL)
-        parts.append(scores[scores.index.isin(test)])
-        design = fitter.design.of(parts[0].index.append([part.index for part in parts[1:]]))
-        losses.append(design.outcome.loss([part.to_numpy() for part in parts], design))
+        yield scores[scores.index.isin(test)]
+
+
+def _losses(fitter: Fitter, scores: Iterator[pd.DataFrame], trial: Any, rival: list[float]) -> list[float]:
+    """The loss on the first inner fold, on the first two, and so on, until the trial is pruned."""
+    losses, parts = [], []
+    for step, part in enumerate(scores):
+        parts.append(part)
+        losses.append(_loss(fitter, parts))
         if rival:
             trial.report(losses[-1] / rival[step], step)
             if trial.should_prune():
                 break
     return losses
+
+
+def _loss(fitter: Fitter, parts: list[pd.DataFrame]) -> float:
+    design = fitter.design.of(parts[0].index.append([part.index for part in parts[1:]]))
+    return design.outcome.loss([part.to_numpy() for part in parts], design)
+
+
+def _standard_error(fitter: Fitter, first: list[pd.DataFrame], second: list[pd.DataFrame]) -> float:
+    """Of the difference between two trials' losses, by the jackknife over the inner folds."""
+    differences = [
+        _loss(fitter, first[:fold] + first[fold + 1 :]) - _loss(fitter, second[:fold] + second[fold + 1 :])
+        for fold in range(len(first))
+    ]
+    return float(np.std(differences) * (len(first) - 1) ** 0.5)

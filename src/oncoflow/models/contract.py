@@ -50,6 +50,9 @@ class Model:
         lets folds share their fits. The defaults are always tried first.
     trials
         How many trials to run unless the study says otherwise.
+    margin
+        A trial displaces the defaults only if its loss is lower by this many standard errors. It suits a
+        model that adapts by itself, whose trials differ mostly by chance.
     tuned_as
         Take the parameters tuned for this other model, as far as they apply.
     panels
@@ -64,6 +67,7 @@ class Model:
     description: str
     search: Callable[[Trial], dict[str, Any]] | None = None
     trials: int = 0
+    margin: float = 0.0
     tuned_as: str | None = None
     panels: Callable[[ModelFindings], list[Panel]] | None = None
     marker_columns: Callable[[Any], pd.DataFrame] | None = None
