@@ -25,9 +25,20 @@ def _methods(options: Options) -> str:
         )
     return (
         f"{levels}. Where the data resolve isoforms, each miRNA gave a value for each isoform type and for "
-        "its total. Features were centred and Pareto-scaled on the training samples. Totals, and each type's "
-        "log share of its total, were compared by Welch's t test with Benjamini-Hochberg adjustment."
+        "its total. Features were centred and Pareto-scaled on the training samples."
     )
 
 
-ASSAY = Assay(read=read, featurizer=_featurizer, tables=tables, panels=panels, methods=_methods)
+_CLASS_TESTS = (
+    "Totals, and each type's log share of its total, were compared by Welch's t test with "
+    "Benjamini-Hochberg adjustment."
+)
+
+ASSAY = Assay(
+    read=read,
+    featurizer=_featurizer,
+    tables=tables,
+    panels=panels,
+    methods=_methods,
+    class_tests=lambda findings: _CLASS_TESTS,
+)
