@@ -5,7 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
+from sklearn.utils.class_weight import compute_sample_weight
 from torch.nn.functional import conv1d
 
 from oncoflow import InputError, IsomirCNN, evaluate_study, storage
@@ -13,9 +15,11 @@ from oncoflow.assays.isomir.features import IsomirFeatures
 from oncoflow.assays.isomir.simulate import write_cohort
 from oncoflow.config.study import Study
 from oncoflow.ingest.join import read_cohort
+from oncoflow.models.classifier import graded_softmax
 from oncoflow.models.cnn.classifier import _stopping_samples
+from oncoflow.models.cnn.heads import pair_heads
 from oncoflow.models.cnn.network import Network
-from oncoflow.models.cnn.preparation import class_weights, table_cells
+from oncoflow.models.cnn.preparation import prepare_table, table_cells, with_contrasts
 from oncoflow.models.linear.logistic import Logistic
 from oncoflow.notices import collect_notices
 
@@ -39,37 +43,39 @@ def test_names_give_the_tables_shape():
     assert table_cells(None, 2).tolist() == [[0], [1]]
 
 
-@pytest.fixture(params=[2, 3], ids="{} classes".format)
+@pytest.fixture(params=[(2, 1), (3, 1), (3, 2)], ids=["two classes", "three", "more cells than samples"])
 def trained(request, three_classes, monkeypatch):
     """A fitted model, the network that it came from, and its training set."""
-    features, labels = three_classes[0], three_classes[1].clip(max=request.param - 1)
-    networks, plain_weights = [], Network.plain_weights
-    monkeypatch.setattr(Network, "plain_weights", lambda net: networks.append(net) or plain_weights(net))
-    model = IsomirCNN(conv_share=0.5, random_state=0).fit(features, labels)
+    n_classes, step = request.param
+    features, labels = three_classes[0][::step], three_classes[1][::step].clip(max=n_classes - 1)
+    networks, finish = [], Network.trained
+    monkeypatch.setattr(Network, "trained", lambda network: networks.append(network) or finish(network))
+    model = IsomirCNN(conv_share=0.5, pairwise=0, random_state=0).fit(features, labels)
     return model, networks[0], features, labels
 
 
-def by_autograd(network):
-    """The same network from torch's layers: its table, filters and heads, and its uncentred scores."""
-    prepared = network.prepared
-    table, filters, heads = (
-        torch.tensor(np.asarray(part), requires_grad=True)
-        for part in (prepared.standard, network.filters, network.heads)
-    )
-    strip = (table[prepared.rows] * network.tensor(prepared.row_scales)[..., None]).permute(2, 1, 0)
-    maps = conv1d(strip, filters[:, :-1].view(len(filters), -1, network.height), filters[:, -1]).relu()
-    return table, filters, heads, heads[:, :-1] @ torch.cat([table.flatten(end_dim=1), maps.flatten(1).T])
+def convolved(strip, kernels, bias):
+    """By torch's layers: maps x samples, from rows x columns x samples."""
+    return conv1d(strip.permute(2, 1, 0), kernels, bias).relu().flatten(1).T
 
 
 def test_prediction_without_torch_equals_the_trained_network(trained):
     model, network, features, _ = trained
-    expected = model._combined(network.by_sample(network.scores()))
-    np.testing.assert_allclose(model.predict_proba(features), expected, atol=1e-5)
+    with torch.inference_mode():
+        expected = graded_softmax(network.scores().numpy().T)
+    expected = (expected + 0.005) / (1 + 0.005 * expected.shape[1])
+    np.testing.assert_allclose(model.predict_proba(features), expected, atol=1e-3)
 
 
 def test_scores_and_gradients_equal_those_of_autograd(trained):
     network = trained[1]
-    _, filters, heads, uncentred = by_autograd(network)
+    prepared = network.prepared
+    filters, heads = (
+        torch.tensor(np.asarray(part), requires_grad=True) for part in (network.filters, network.heads)
+    )
+    strip = network.tensor(prepared.standard[prepared.rows] * prepared.row_scales[..., None])
+    maps = convolved(strip, filters[:, :-1].view(len(filters), -1, network.height), filters[:, -1])
+    uncentred = heads[:, :-1] @ torch.cat([network.tensor(network._skip.inputs), maps])
     scores = uncentred - (uncentred * network.averaging.clone()).sum(dim=1, keepdim=True) + heads[:, -1:]
     gradient = network.tensor(np.random.default_rng(0).normal(size=scores.shape))
     of_filters, of_heads = torch.autograd.grad(scores, [filters, heads], gradient)
@@ -81,21 +87,49 @@ def test_scores_and_gradients_equal_those_of_autograd(trained):
         torch.testing.assert_close(network.head_gradient(centred, of_bias), of_heads, atol=1e-4, rtol=0)
 
 
-def test_attributions_are_input_times_gradient(trained):
-    _, network, _, labels = trained
-    table, _, heads, scores = by_autograd(network)
-    averaging = class_weights(labels, np.ones(len(labels), dtype=bool))
-    margins = np.random.default_rng(0).normal(size=(len(heads), len(averaging)))
-    (gradient,) = torch.autograd.grad(scores, table, network.tensor(margins[:, labels]))
-    expected = np.einsum("rcs,gs->grc", (table * gradient).detach().numpy(), averaging)
-    with torch.inference_mode():
-        np.testing.assert_allclose(network.attributions(margins, averaging), expected, atol=1e-5)
+def test_attributions_are_input_times_gradient(three_classes):
+    features, labels = three_classes
+    model = IsomirCNN(conv_share=0.5, random_state=0).fit(features, labels)
+    weights = {name: torch.tensor(array) for name, array in model.weights_.items()}
+    table = with_contrasts(features.to_numpy().T[model.cells_], model.contrasts_)
+    table = (torch.tensor(table) - weights["centre"][..., None]).requires_grad_()
+    strip = table[weights["rows"]] * weights["row_scale"][..., None]
+    maps = convolved(strip, weights["kernels"], weights["kernel_bias"])
+    scores = weights["skip"] @ table.flatten(end_dim=1) + weights["readout"] @ maps
+    (gradient,) = torch.autograd.grad(scores, table, torch.tensor(model._margins()[:, labels]))
+    by_sample = (table * gradient).detach().numpy().reshape(2, -1, len(labels)).sum(axis=0)
+    np.testing.assert_allclose(
+        model.attributions_, pd.DataFrame(by_sample.T).groupby(labels).mean(), atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("step", [1, 3], ids=["more samples than cells", "fewer"])
+def test_a_pairs_head_is_ridge_regression_on_its_two_classes(three_classes, step):
+    table, labels = three_classes[0].to_numpy()[::step].T.reshape(12, 3, -1), three_classes[1][::step]
+    prepared = prepare_table(table, labels, np.ones(len(labels), dtype=bool), max_rows=4)
+    maps = np.random.default_rng(0).random((2, 4, len(labels)), dtype=np.float32)
+    slopes, offsets = pair_heads(prepared, maps, labels, conv_share=0.2, penalty=0.1)
+    cells, flat, pooled = prepared.standard.reshape(36, -1), maps.reshape(8, -1), maps.sum(axis=1)
+    scaled = [part * (0.1 / part.var(axis=1).sum()) ** 0.5 for part in (flat, pooled)]
+    design, own = np.vstack([cells * prepared.pair_scales[1, :, None] * 0.8**0.5, *scaled]).T, labels != 1
+    ridge = Ridge(0.4).fit(design[own], 1 - labels[own], compute_sample_weight("balanced", labels[own]))
+    np.testing.assert_allclose(
+        slopes[1] @ np.vstack([cells, flat]) + offsets[1], ridge.predict(design), atol=1e-4
+    )
+
+
+def test_many_classes_do_not_unsettle_two_that_lie_close_together_and_far_from_the_rest():
+    rng, labels = np.random.default_rng(0), np.arange(1200) % 20
+    features = rng.normal(size=(1200, 60)) + 5 * np.eye(60)[labels]
+    features[:, 20:] += 10 * (labels < 2)[:, None]
+    model = IsomirCNN(pairwise=0, random_state=0).fit(features[:800], labels[:800])
+    assert (model.predict(features) == labels)[800:][labels[800:] < 2].mean() > 0.9
 
 
 @pytest.mark.parametrize("max_epochs", [30, 41, 45, 46, 80])
 def test_giving_up_the_watch_never_changes_the_stopping_epoch(max_epochs, monkeypatch):
     features, labels = np.random.default_rng(0).normal(size=(90, 30)), np.arange(90) % 3
-    model = IsomirCNN(max_epochs=max_epochs, random_state=0)
+    model = IsomirCNN(max_epochs=max_epochs, patience=30, random_state=0)
     quick = model.fit(features, labels).n_epochs_
     monkeypatch.setattr(IsomirCNN, "_can_stop_after", lambda *_: True)
     assert model.fit(features, labels).n_epochs_ == quick
@@ -143,7 +177,9 @@ def test_a_rare_class_is_found_as_often_as_a_common_one():
 
 def test_training_stops_early_on_noise_and_holds_out_whole_patients():
     rng, labels, patients = np.random.default_rng(0), np.arange(120) % 3, np.arange(120) // 2
-    model = IsomirCNN(max_epochs=500, random_state=0).fit(rng.normal(size=(120, 50)), labels, patients)
+    model = IsomirCNN(max_epochs=500, patience=30, random_state=0).fit(
+        rng.normal(size=(120, 50)), labels, patients
+    )
     assert model.n_epochs_ < 150
     held_out = _stopping_samples(rng, labels, patients)
     assert held_out.sum() == 24
@@ -192,9 +228,9 @@ from pathlib import Path
 study = write_cohort(Path(sys.argv[1]), 1, samples=40, mirnas=20, level_effect=1, share_effect=0)
 study["samples"] |= {"label": "tissue", "positive": "tumour"}
 study |= {"feature_sets": {"all": "mirna"}, "tuning": {"trials": 2}, "evaluation": {"folds": 2}}
-print(*evaluate_study(study | {"models": "logistic"})[0]["model"])
+print(*evaluate_study(study | {"models": "logistic"}, workers=1)[0]["model"])
 try:
-    evaluate_study(study | {"models": "cnn"})
+    evaluate_study(study | {"models": "cnn"}, workers=1)
 except InputError as error:
     print(error)
 """

@@ -40,6 +40,16 @@ def test_probabilities_are_multiplied_down_the_given_tree(nested):
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
 
 
+def test_nodes_calibrated_together_mend_a_split_that_no_line_can_make():
+    rng, labels = np.random.default_rng(0), np.arange(900) % 3
+    values = rng.normal(size=(900, 2)) + np.array([[0, 0], [5, 0], [15, 0]])[labels]
+    apart, together = (
+        ClassifierTree(tree=[[0, 2], 1], joint=joint).fit(values[:400], labels[:400]) for joint in (0, 0.5)
+    )
+    assert apart.score(values[400:], labels[400:]) < 0.8
+    assert together.score(values[400:], labels[400:]) > 0.95
+
+
 def test_the_learned_tree_joins_like_classes(nested):
     assert sorted(ClassifierTree().fit(*nested).tree_) == [["a", "c"], ["b", "d"]]
 
@@ -91,6 +101,6 @@ def test_panels_and_marker_columns_name_the_planted_cell(nested, model, column, 
             panel.content.savefig(io.BytesIO(), format="svg")
 
 
-@parametrize_with_checks([IsomirCNN(max_epochs=15), ClassifierTree()])
+@parametrize_with_checks([IsomirCNN(max_epochs=15), ClassifierTree(joint=0.5)])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

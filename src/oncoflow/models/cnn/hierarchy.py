@@ -12,14 +12,16 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from oncoflow.errors import InputError, some, suggestion
-from oncoflow.models.classifier import Classifier, generator, shares
+from oncoflow.models.classifier import Classifier, generator, graded_softmax, shares
 from oncoflow.models.linear.logistic import Logistic
 from oncoflow.models.parameters import (
+    SHARE,
     one_of,
     with_parameters,
 )
 from oncoflow.storage import stored
 
+_LEAST_PROBABILITY = 1e-15
 _EXAMPLE = "Write nested pairs, such as [normal, [KICH, [KIRC, KIRP]]]."
 
 
@@ -35,6 +37,9 @@ class ClassifierTree(Classifier):
     tree
         Nested pairs of class names, such as `["normal", ["KICH", ["KIRC", "KIRP"]]]`. None learns the
         tree, by joining first the classes that are hardest to tell apart.
+    joint
+        The share of the answer, in log probabilities, that comes from calibrating the nodes together: a
+        logistic regression on the logits of all of them, by which a lower node can undo an error above it.
     absent
         What to do if `tree` names a class that the labels lack, as those of one fold may: "error", or
         "skip" its node.
@@ -60,6 +65,7 @@ class ClassifierTree(Classifier):
 
     estimator: Any = field(default=None, kw_only=False)
     tree: Any = None
+    joint: Annotated[float, SHARE | one_of(0)] = 0.0
     absent: Annotated[str, one_of("error", "skip")] = "error"
     random_state: Any = None
 
@@ -79,17 +85,29 @@ class ClassifierTree(Classifier):
             groups = {"groups": patients[here]} if has_fit_parameter(model, "groups") else {}
             sides = np.isin(codes[here], second).astype(int)
             self.estimators_.append(model.fit(self._with_names(values[here]), sides, **groups))
+        if self.joint:
+            logits = _logits(self._branches(values))
+            self.logit_spreads_ = logits.std(axis=0) + 1e-6
+            self.calibration_ = Logistic(C=1.0).fit(logits / self.logit_spreads_, codes)
         if all(hasattr(model, "feature_importances_") for model in self.estimators_):
             importances = [model.feature_importances_ for model in self.estimators_]
             self.feature_importances_ = shares(np.sum(importances, axis=0))
 
     def _probabilities(self, values: np.ndarray) -> np.ndarray:
-        probabilities, features = np.ones((len(values), len(self.classes_))), self._with_names(values)
-        for (first, second), model in zip(self.nodes_, self.estimators_, strict=True):
-            branches = model.predict_proba(features)
-            probabilities[:, first] *= branches[:, :1]
-            probabilities[:, second] *= branches[:, 1:]
-        return probabilities
+        probabilities, branches = np.ones((len(values), len(self.classes_))), self._branches(values)
+        for (first, second), sides in zip(self.nodes_, branches, strict=True):
+            probabilities[:, first] *= sides[:, :1]
+            probabilities[:, second] *= sides[:, 1:]
+        if not self.joint:
+            return probabilities
+        together = self.calibration_.predict_proba(_logits(branches) / self.logit_spreads_)
+        along_paths = np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
+        return graded_softmax(self.joint * np.log(together) + (1 - self.joint) * along_paths)
+
+    def _branches(self, values: np.ndarray) -> np.ndarray:
+        """Nodes x samples x the two sides."""
+        features = self._with_names(values)
+        return np.array([model.predict_proba(features) for model in self.estimators_])
 
     def _with_names(self, values: np.ndarray) -> Any:
         names = getattr(self, "feature_names_in_", None)
@@ -125,6 +143,12 @@ class ClassifierTree(Classifier):
         if missing:
             raise InputError(f"The tree lacks {some(missing)}. Name each class once.")
         return tree
+
+
+def _logits(branches: np.ndarray) -> np.ndarray:
+    """Samples x nodes."""
+    logs = np.log(np.maximum(branches, _LEAST_PROBABILITY))
+    return (logs[..., 1] - logs[..., 0]).T
 
 
 def _learned_tree(values: np.ndarray, codes: np.ndarray) -> Any:

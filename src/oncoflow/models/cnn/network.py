@@ -6,19 +6,30 @@ are written out. The tests hold them to autograd's.
 
 from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from oncoflow.errors import InputError
+from oncoflow.models.cnn.heads import Heads, Span
 from oncoflow.models.cnn.preparation import PreparedTable
 from oncoflow.notices import notify
 
 BIAS_PRIOR_SCALE = 0.3
 
 
-def on_device(name: str, train: Callable[[str], np.ndarray]) -> np.ndarray:
+class Trained(NamedTuple):
+    """What is kept of a network, off its device. `maps` is channels x positions x samples."""
+
+    prepared: PreparedTable
+    filters: np.ndarray
+    maps: np.ndarray
+    softmax: Heads
+
+
+def on_device(name: str, train: Callable[[str], Trained]) -> Trained:
     """Train on the GPU if it is wanted and works, else on one CPU thread, so that a seed gives one result."""
     if name == "cuda" and not torch.cuda.is_available():
         raise InputError("IsomirCNN: device is 'cuda', but torch finds no GPU. Use 'auto' or 'cpu'.")
@@ -46,25 +57,24 @@ def _report_gpu_failure(reason: str) -> None:
 class Network:
     """Convolution and ReLU, read out by position and pooled, beside a linear path from the whole table.
 
-    Scores are heads x samples. Each head's scores are centred on its training samples, as in batch
-    normalisation, which keeps gradient descent well conditioned.
+    Scores are heads x samples. They are centred on the training samples, as in batch normalisation, which
+    keeps gradient descent well conditioned.
 
     Attributes
     ----------
     filters
         Channels x (a window's cells, then the bias).
     heads
-        Heads x (the table's cells, the feature maps, then the bias). Pooling is linear, so it is folded
-        into the weights of the maps.
+        Heads x (the skip path's inputs, the feature maps, then the bias). Pooling is linear, so it is
+        folded into the weights of the maps.
     """
 
     def __init__(self, prepared: PreparedTable, kernels: np.ndarray, conv_share: float, device: str) -> None:
         self.prepared, self.device = prepared, device
         channels, columns, self.height = kernels.shape
-        samples, cells = prepared.standard.shape[2], prepared.centre.size
-        positions = len(prepared.rows) - self.height + 1
+        samples, positions = len(prepared.weights), len(prepared.rows) - self.height + 1
         self.weights = self.tensor(prepared.weights)
-        self.averaging = self.weights / self.weights.sum(dim=1, keepdim=True)
+        self.averaging = self.weights / self.weights.sum()
         self.filters = self.tensor(np.hstack([kernels.reshape(channels, -1), np.zeros((channels, 1))]))
 
         # Every epoch sees the same input, so its windows are cut once, and the convolution is one product.
@@ -75,11 +85,13 @@ class Network:
         cut = strip.unfold(0, self.height, 1).permute(1, 3, 0, 2)
         self._windows[:-1].view(columns, self.height, positions, samples).copy_(cut)
 
-        self._convolved = slice(cells, -1)
-        self._inputs = strip.new_empty(cells + channels * positions + 1, samples)
-        self._inputs[:cells], self._inputs[-1] = self.tensor(prepared.standard).flatten(end_dim=1), 0
+        self._skip = Span(prepared.standard.reshape(-1, samples), prepared.prior_scales)
+        width = len(self._skip.inputs)
+        self._convolved = slice(width, -1)
+        self._inputs = strip.new_empty(width + channels * positions + 1, samples)
+        self._inputs[:width], self._inputs[-1] = self.tensor(self._skip.inputs), 0
         self._maps = self._inputs[self._convolved].view(channels, -1)
-        self.heads = strip.new_zeros(len(self.weights), len(self._inputs))
+        self.heads = strip.new_zeros(len(prepared.targets), len(self._inputs))
         self._readout, self._bias = self.heads[:, self._convolved], self.heads[:, -1:]
         self._gradient = torch.empty_like(self.heads)
         self._readout_gradient = self._gradient[:, self._convolved].view(-1, channels, positions)
@@ -87,9 +99,8 @@ class Network:
         self.convolve()
 
         maps = self._maps.view(channels, positions, samples)
-        self._priors = torch.full_like(self.heads, conv_share / 2 / self._variance(maps))
-        self._priors[:, :cells] = self.tensor(prepared.prior_scales**2 * (1 - conv_share))
-        self._priors[:, -1] = BIAS_PRIOR_SCALE**2
+        self._priors = torch.full_like(self.heads[0], conv_share / 2 / self._variance(maps))
+        self._priors[:width], self._priors[-1] = 1 - conv_share, BIAS_PRIOR_SCALE**2
         self._pooled_prior = conv_share / 2 / self._variance(maps.sum(dim=1))
 
     def tensor(self, values: np.ndarray) -> Tensor:
@@ -102,7 +113,7 @@ class Network:
     def scores(self, heads: Tensor | None = None) -> Tensor:
         """Under the network's own heads, or under others, whose bias is ignored."""
         scores = torch.mm(self.heads if heads is None else heads, self._inputs)
-        scores.sub_((scores * self.averaging).sum(dim=1, keepdim=True))
+        scores.sub_((scores @ self.averaging)[:, None])
         return scores.add_(self._bias) if heads is None else scores
 
     def uncentre(self, gradient: Tensor) -> tuple[Tensor, Tensor]:
@@ -120,55 +131,19 @@ class Network:
         return self._gradient
 
     def filter_gradient(self, gradient: Tensor) -> Tensor:
-        return torch.mm(self._map_gradient(gradient), self._windows.T)
-
-    def attributions(self, margins: np.ndarray, averaging: np.ndarray) -> np.ndarray:
-        """Groups x rows x columns: input times gradient of `margins` @ scores, averaged over each group.
-
-        `margins` is heads x groups and `averaging` groups x samples. A sample belongs to one group.
-        """
-        prepared, mean = self.prepared, self.tensor(averaging)
-        cells, by_group = prepared.centre.size, self.tensor(margins)
-        linear = (by_group.T @ self.heads[:, :cells]) * (mean @ self._inputs[:cells].T)
-        table = _array(linear).reshape(len(mean), *prepared.centre.shape)
-        by_window = self.filters[:, :-1].T @ self._map_gradient(by_group @ mean)
-        by_window = by_window.mul_(self._windows[:-1]).view(-1, mean.shape[1])
-        convolved = _array((mean > 0).float() @ by_window.T).reshape(
-            len(mean), table.shape[2], self.height, -1
-        )
-        for shift in range(self.height):
-            rows = prepared.rows[shift : shift + convolved.shape[3]]
-            table[:, rows] += convolved[:, :, shift].transpose(0, 2, 1)
-        return table
-
-    def plain_weights(self) -> dict[str, np.ndarray]:
-        """The trained network as float64 arrays that act on the centred table."""
-        prepared, filters = self.prepared, _array(self.filters)
-        heads = prepared.head_expansion @ _array(self.heads)
-        means = ((self.heads @ self._inputs) * self.averaging).sum(dim=1)
-        return {
-            "skip": heads[:, : prepared.centre.size] / prepared.spread.ravel(),
-            "kernels": filters[:, :-1].reshape(len(filters), -1, self.height),
-            "kernel_bias": filters[:, -1].copy(),
-            "readout": heads[:, self._convolved].copy(),
-            "offsets": heads[:, -1] - prepared.head_expansion @ _array(means),
-            "centre": prepared.centre,
-            "rows": prepared.rows,
-            "row_scale": prepared.row_scales / prepared.spread[prepared.rows],
-        }
-
-    def by_sample(self, scores: Tensor) -> np.ndarray:
-        """Samples x (classes, then pairs)."""
-        return (self.prepared.head_expansion @ _array(scores)).T
-
-    def _map_gradient(self, gradient: Tensor) -> Tensor:
-        """Back through the readout and the ReLU."""
         of_maps = torch.mm(self._readout.T, gradient).view_as(self._maps)
-        return torch.ops.aten.threshold_backward.default(of_maps, self._maps, 0)
+        return torch.mm(torch.ops.aten.threshold_backward.default(of_maps, self._maps, 0), self._windows.T)
+
+    def trained(self) -> Trained:
+        heads, means = _array(self.heads), _array(self.heads @ self._inputs @ self.averaging)
+        skip = self._skip.slopes(heads[:, : self._convolved.start])
+        softmax = Heads(np.hstack([skip, heads[:, self._convolved]]), heads[:, -1] - means)
+        maps = self._maps.view(len(self.filters), -1, len(self.weights)).cpu().numpy()
+        return Trained(self.prepared, _array(self.filters), maps, softmax)
 
     def _variance(self, values: Tensor) -> float:
         """Over the training samples, summed over all else. Infinite where nothing varies."""
-        seen = (self.weights[0] > 0).float()
+        seen = (self.weights > 0).float()
         values, mean = values.flatten(end_dim=-2), seen / seen.sum()
         variance = float((values.square() @ mean - (values @ mean).square()).sum())
         return variance if variance > 1e-6 else np.inf

@@ -11,12 +11,11 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 
 from oncoflow.models.classifier import indicators
 
-# The least relevance of a cell, against a mean of 1: none is shut out before training.
-_FLOOR = 0.1
+# Every cell has this much relevance, besides a mean of 1 from the labels, on which a small cohort overfits.
+_FLOOR = 1.0
 _RIDGE = 0.05
 # With more, what follows the bar is a feature's own name and no isoform type.
 _MOST_COLUMNS = 32
-_TWO_CLASS_EXPANSION = np.array([[-0.5, 0], [0.5, 0], [0, 1]])
 
 
 def table_cells(names: np.ndarray | None, n_features: int) -> np.ndarray:
@@ -63,19 +62,16 @@ def with_contrasts(table: np.ndarray, matrices: np.ndarray | None) -> np.ndarray
 
 @dataclass(frozen=True)
 class PreparedTable:
-    """The network has a head for each class, then one for each pair of classes, in `pairs`' order.
-
-    Two classes share one head, which gives the logit of the second.
+    """A table as the network learns from it.
 
     centre, spread, standard
         Rows x columns: what standardises the table. Then the table, standardised.
-    class_heads, head_expansion
-        How many heads the classes have, and the matrix that gives each class and each pair its own.
     targets, weights
-        Heads x samples: what a head should say, and how much that counts. Each class of a head weighs
-        the same, and other samples nothing.
-    prior_scales
-        Heads x cells: the prior scale of each weight of the skip path.
+        Heads x samples: the class indicators, of which two classes need one. Then how much each sample
+        counts: every class weighs the same, and samples outside training nothing.
+    prior_scales, pair_scales
+        The prior scale of each cell's weight in the skip path: for the heads of the classes, and a row for
+        the head of each pair of classes, in `pairs`' order.
     rows, row_scales
         The rows that are convolved, like ones side by side, and the scale of their cells.
     """
@@ -83,11 +79,10 @@ class PreparedTable:
     centre: np.ndarray
     spread: np.ndarray
     standard: np.ndarray
-    class_heads: int
-    head_expansion: np.ndarray
     targets: np.ndarray
     weights: np.ndarray
     prior_scales: np.ndarray
+    pair_scales: np.ndarray
     rows: np.ndarray
     row_scales: np.ndarray
 
@@ -139,18 +134,14 @@ def prepare_table(
     standard = standard.reshape(table.shape)
     rows = rows[_clustered_order(standard[rows].compress(training, axis=2))]
 
-    members, of_classes = np.eye(len(sizes))[:, codes], indicators(codes).T
-    balanced = averaging.sum(axis=0) * sizes.sum() / len(sizes)
-    pair_weights = (averaging[first] + averaging[second]) * (sizes[first] + sizes[second])[:, None] / 2
     return PreparedTable(
         centre=centre.reshape(shape),
         spread=spread.reshape(shape),
         standard=standard,
-        class_heads=len(of_classes),
-        head_expansion=_TWO_CLASS_EXPANSION if len(sizes) == 2 else np.eye(len(sizes) + len(first)),
-        targets=np.vstack([of_classes, members[first] - members[second]]),
-        weights=np.vstack([*[balanced] * len(of_classes), pair_weights]),
-        prior_scales=np.vstack([*[prior_scales[0]] * len(of_classes), prior_scales[1:]]),
+        targets=indicators(codes).T,
+        weights=averaging.sum(axis=0) * sizes.sum() / len(sizes),
+        prior_scales=prior_scales[0].astype(np.float32),
+        pair_scales=prior_scales[1:].astype(np.float32),
         rows=rows,
         row_scales=row_scales[rows] / (np.sqrt(np.mean(row_scales[rows] ** 2)) or 1),
     )

@@ -10,51 +10,42 @@ from torch.linalg import vector_norm
 
 from oncoflow.models.cnn.network import BIAS_PRIOR_SCALE, Network
 
-# A least-squares head needs this many times a softmax head's penalty, as its loss curves more.
-_PAIR_PENALTY = 8.0
+_MOST_MOMENTUM = 0.93
 _KERNEL_RATE = 0.005
 # The filters move slowly, and their gradient is the dearest: they take a longer step every few epochs.
 _FILTERS_EVERY = 3
 
 
 def train_epochs(network: Network, *, penalty: float) -> Iterator[Tensor]:
-    """Train without end, giving the scores before each step.
-
-    Class heads minimise cross-entropy, and pair heads the squared distance from +1 and -1.
-    """
-    prepared, heads = network.prepared, network.heads
-    targets, classes = network.tensor(prepared.targets), prepared.class_heads
-    is_pair = network.tensor(np.arange(len(heads)) >= classes)[:, None]
-    penalties = penalty * (1 + (_PAIR_PENALTY - 1) * is_pair)
-    curvature = _curvature(network) * (0.35 + 0.85 * is_pair) + penalties
-    momentum = (1 - 2 / ((curvature / penalties).sqrt() + 1)).clamp(max=0.93)
+    """Minimise the cross-entropy without end, giving the scores before each step."""
+    heads, targets = network.heads, network.tensor(network.prepared.targets)
+    # The loss curves with p(1 - p), which is the smaller the more classes share the probability.
+    curvature = 0.7 / max(len(heads), 2) * _curvature(network) + penalty
+    momentum = min(1 - 2 / ((curvature / penalty) ** 0.5 + 1), _MOST_MOMENTUM)
     # A single logit stands for two heads of opposite sign, and moves as far as both.
-    rate = (1 + (classes == 1) * (1 - is_pair)) / curvature
-    decay = (penalties / curvature).repeat(1, heads.shape[1])
-    decay[:, -1] = 0
+    rate = (1 + (len(heads) == 1)) / curvature
+    decay = torch.full_like(heads[0], penalty / curvature)
+    decay[-1] = 0
     velocity, filter_descent = torch.zeros_like(heads), _FilterDescent(network.filters)
-    least = np.full(len(heads), np.inf)
+    least = np.inf
     for epoch in count():
         scores = network.scores()
         yield scores
-        logits = scores[:classes]
-        logits.sigmoid_() if classes == 1 else logits.copy_(logits.softmax(dim=0))
-        residuals = scores.sub_(targets)
+        residuals = (scores.sigmoid() if len(heads) == 1 else scores.softmax(dim=0)).sub_(targets)
         gradient = network.weights * residuals
-        # The filters move under the heads. A head that starts to oscillate takes shorter steps from then on.
-        errors = residuals.mul_(gradient).sum(dim=1).cpu().numpy() + 1
-        if (oscillating := errors > 2 * least).any():
-            shortening = network.tensor(1 / (1 + oscillating))[:, None]
-            rate, decay, least = rate * shortening, decay * shortening, np.where(oscillating, errors, least)
-        least = np.minimum(least, errors)
+        # That curvature is a guess, and the filters move. Steps are halved if the heads start to oscillate.
+        error = residuals.mul_(gradient).sum().item() + 1
+        if error > 2 * least:
+            rate, decay, least = rate / 2, decay / 2, error
+        least = min(least, error)
 
         gradient, bias_gradient = network.uncentre(gradient)
         step = network.head_gradient(gradient, bias_gradient).mul_(rate).addcmul_(heads, decay)
         if epoch % _FILTERS_EVERY == _FILTERS_EVERY - 1:
             filter_descent.step(network.filter_gradient(gradient), epoch)
             network.convolve()
-        torch.addcmul(step, velocity, momentum, out=velocity)
-        heads.sub_(step).addcmul_(velocity, momentum, value=-1)
+        torch.add(step, velocity, alpha=momentum, out=velocity)
+        heads.sub_(step).sub_(velocity, alpha=momentum)
 
 
 class _FilterDescent:
@@ -74,12 +65,11 @@ class _FilterDescent:
         self._kernels.div_(vector_norm(self._kernels, dim=1, keepdim=True))
 
 
-def _curvature(network: Network) -> Tensor:
-    """Each head's largest eigenvalue under a squared loss, by power iteration. It sets the step size."""
+def _curvature(network: Network) -> float:
+    """The largest eigenvalue under a squared loss, by power iteration. It sets the step size."""
     roots = network.weights.sqrt()
-    direction = network.tensor(np.random.default_rng(0).standard_normal(roots.shape))
+    direction = network.tensor(np.random.default_rng(0).standard_normal(network.prepared.targets.shape))
     for _ in range(5):
-        direction /= vector_norm(direction, dim=1, keepdim=True) + 1e-30
+        direction /= vector_norm(direction) + 1e-30
         direction = roots * network.scores(network.head_gradient(*network.uncentre(direction * roots)))
-    least = BIAS_PRIOR_SCALE**2 * network.weights.sum(dim=1, keepdim=True)
-    return torch.maximum(vector_norm(direction, dim=1, keepdim=True), least)
+    return max(vector_norm(direction).item(), BIAS_PRIOR_SCALE**2 * network.weights.sum().item())
