@@ -55,6 +55,8 @@ def _profile_with_limits(record: Record) -> Record:
 _MIGRATIONS: dict[int, dict[str, Callable[[Record], Record]]] = {
     1: {
         "cohort_classifier": _typed_pipeline,
+        "bagged_trees": _having(discriminants_=None),
+        "psobag_trees": _having(discriminants_=None),
         "decision": _having(held_out_=None, held_out_labels_=None),
         "profile": _profile_with_limits,
         "scaler": _having(stand_ins_=None),

@@ -94,6 +94,45 @@ def test_out_of_bag_means_out_of_patient():
     assert honest.member_accuracy_.mean() < 0.78
 
 
+@pytest.mark.parametrize("bag", [PSOBagTrees, PSOBagPLSDA])
+def test_no_member_learns_from_the_labels_outside_its_bootstrap(bag):
+    rng = np.random.default_rng(0)
+    values, codes = rng.normal(size=(40, 300)), np.arange(40) % 2
+    counts = np.ones((16, 40), dtype=int) * (np.arange(40) >= 10)
+    relabelled = np.where(np.arange(40) < 10, 1 - codes, codes)
+    model = bag(16, random_state=0).fit(values, codes)
+    first, second = (
+        model._pool_probabilities(model._grow(values, each, counts, np.random.default_rng(0)))
+        for each in (codes, relabelled)
+    )
+    np.testing.assert_allclose(first, second, atol=1e-9)
+
+
+def test_discriminants_let_trees_add_up_small_effects_under_correlated_noise():
+    rng, codes = np.random.default_rng(0), np.arange(1080) % 2
+    values = rng.normal(size=(1080, 40)) + rng.normal(size=(1080, 5)) @ rng.normal(size=(5, 40))
+    values += 0.5 * codes[:, None] * rng.choice([-1, 1], 40)
+    upright, oblique = (
+        BaggedTrees(100, oblique=share, random_state=0)
+        .fit(values[:80], codes[:80])
+        .score(values[80:], codes[80:])
+        for share in (0, 1)
+    )
+    assert oblique > upright + 0.05
+
+
+def test_focus_finds_a_few_markers_among_many_and_vip_keeps_a_mean_square_of_one():
+    rng = np.random.default_rng(0)
+    codes, values = np.arange(1080) % 2, rng.normal(size=(1080, 1000))
+    values[:, :3] += 1.5 * codes[:, None]
+    even, focused = (
+        BaggedPLSDA(40, max_features=1.0, focus=focus, random_state=0).fit(values[:80], codes[:80])
+        for focus in (0, 1)
+    )
+    assert focused.score(values[80:], codes[80:]) > even.score(values[80:], codes[80:]) + 0.1
+    assert np.mean(focused.vip_**2) == pytest.approx(1)
+
+
 def test_selection_pays_where_few_features_matter():
     rng = np.random.default_rng(0)
     codes, values = np.arange(1100) % 2, rng.normal(size=(1100, 300))

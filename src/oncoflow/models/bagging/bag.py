@@ -65,6 +65,17 @@ def vote(probabilities: np.ndarray) -> np.ndarray:
     return (votes + 0.98 * probabilities.mean(axis=0) + 0.02 / n_classes) / (n_members + 1)
 
 
-def log_uniform(low: float, high: float, size: int, rng: np.random.Generator) -> np.ndarray:
-    """Whole numbers from 1, spread evenly over the orders of magnitude between two limits."""
-    return np.exp(rng.uniform(np.log(max(low, 1)), np.log(high), size)).round().astype(int)
+def in_bag_separation(values: np.ndarray, codes: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Members x features: the share of variance between the classes, in each member's own bootstrap.
+
+    Measured on all samples, it would tell a member of the labels on which it is then judged.
+    """
+    weights, centred = counts / counts.sum(axis=1, keepdims=True), values - values.mean(axis=0)
+    means = weights @ centred
+    between = np.zeros_like(means)
+    for own in codes == np.arange(codes.max() + 1)[:, None]:
+        share = weights[:, own].sum(axis=1, keepdims=True)
+        between += (weights[:, own] @ centred[own] - share * means) ** 2 / share
+    squares = weights @ centred**2
+    variances = squares - means**2
+    return between / np.where(variances > 1e-9 * squares, variances, np.inf)

@@ -14,7 +14,7 @@ from oncoflow.models.parameters import (
 )
 from oncoflow.models.resampling import bootstrap_counts
 
-SWARM_STEPS = {"keep": [0.15, 0.25, 0.4], "diversity": [0.5, 1.0, 1.5, 4.0]}
+SWARM_STEPS = {"keep": [0.15, 0.4], "diversity": [1.0, 2.0, 4.0]}
 
 # Velocities are logits in steps of 1/128, so that a random byte is an acceleration of the usual size, 0 to 2.
 _STEPS = 128

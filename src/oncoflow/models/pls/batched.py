@@ -4,7 +4,7 @@ The recursion runs on the samples, with bootstrap counts as weights, so that eac
 members is a few matrix products. Its results are those of NIPALS with regression deflation.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import blas
@@ -12,7 +12,7 @@ from scipy.linalg import blas
 
 @dataclass(frozen=True)
 class Pool:
-    """Fitted members. `duals @ values`, within a member's subspace, are its regression coefficients.
+    """Fitted members. `duals @ values`, times a member's subspace, are its regression coefficients.
 
     values
         Samples x features; in single precision where the members were fitted on their Gram matrix.
@@ -55,9 +55,11 @@ class Pool:
             images = blas.strmm(1.0, np.linalg.cholesky(form), self.values.T, side=1, lower=1)
             squares = np.einsum("fs,fs->f", images, images).astype(float)
         else:
+            # A weight vector has unit length among the features as its member scaled them.
+            scaled = self if self.subspaces is None else replace(self, subspaces=self.subspaces**0.5)
             squares = np.zeros(n_features)
             for component in range(weighted.shape[1]):
-                vectors = self.primal(
+                vectors = scaled.primal(
                     weighted[:, component, None], members[self.explained[members, component] > 0]
                 )
                 squares += np.einsum("mcf,mcf->f", vectors, vectors)
@@ -84,7 +86,8 @@ def fit_pool(
     """Fit a member for each row of `weights` (members x samples, each row summing to 1).
 
     `values` are centred, `targets` are samples x outputs, `n_components` is in descending order, and
-    `subspaces` is a members x features mask. A member stops early when it can explain nothing more.
+    `subspaces`, members x features, holds the square of the factor by which a member multiplies each feature:
+    0 leaves it out. A member stops early when it can explain nothing more.
     """
     n_members, n_samples = weights.shape
     gram = values @ values.T if subspaces is None and n_members > 1 and values.shape[1] > n_samples else None

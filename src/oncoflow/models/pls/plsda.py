@@ -10,7 +10,7 @@ from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from oncoflow.models.bagging.bag import Bag, log_uniform
+from oncoflow.models.bagging.bag import Bag, in_bag_separation
 from oncoflow.models.bagging.panels import swarm_panels
 from oncoflow.models.bagging.swarm import SWARM_STEPS, SwarmBag
 from oncoflow.models.classifier import Classifier, graded_softmax, indicators, outlier_limits, shares
@@ -31,7 +31,10 @@ from oncoflow.models.pls.panels import score_panels
 from oncoflow.storage import stored
 
 _COMPONENT_CHOICES = 8
-_POOL_STEPS: dict[str, list[Any]] = {"n_components": [None, 2, 4, 8], "max_features": [None, 0.3, 1.0]}
+# The four kinds of member in a varied pool: their share of the features, and their focus.
+_SHARES, _FOCUSES = (1.0, 0.3, 0.3, 0.1), (0.0, 0.0, 1.0, 1.0)
+_FEWEST_FEATURES = 3
+_POOL_STEPS: dict[str, list[Any]] = {"n_components": [None, 8], "focus": [None, 0.0, 1.0]}
 
 
 @stored("plsda")
@@ -117,8 +120,10 @@ class BaggedPLSDA(Bag):
         None gives each member its own number, from 1 to 8; with K > 2 classes, from K to K + 7.
     max_features
         How many features a member draws: a count, a share (1.0 is all) or "sqrt". None gives a varied
-        pool: each member draws its own number, from a third of the square root up to all, and values are
-        clipped at 2.5 standard deviations.
+        pool: members draw a tenth, 30% or all, and values are clipped at 2.5 standard deviations.
+    focus
+        A member multiplies each feature by its correlation with the classes, in its own bootstrap, to this
+        power. None is 1 for half of a varied pool, and otherwise 0.
     scale
         Give the features unit variance first, once for the whole bag.
     n_jobs
@@ -141,6 +146,7 @@ class BaggedPLSDA(Bag):
     n_estimators: Annotated[int, COUNT] = field(default=400, kw_only=False)
     n_components: Annotated[int | None, COUNT | UNSET] = None
     max_features: Annotated[float | str | None, FEATURES | UNSET] = None
+    focus: Annotated[float | None, NOT_NEGATIVE | UNSET] = None
     scale: Annotated[bool, FLAG] = True
     random_state: Any = None
     n_jobs: int | None = None
@@ -160,20 +166,29 @@ class BaggedPLSDA(Bag):
             n_components = targets.shape[1] + np.arange(len(counts))[::-1] * _COMPONENT_CHOICES // len(counts)
         else:
             n_components = np.full(len(counts), self.n_components)
-        pool = batched.fit_pool(
-            features, targets, weights, n_components, self._subspaces(values.shape[1], rng)
-        )
+        subspaces = self._subspaces(features, codes, counts, rng)
+        pool = batched.fit_pool(features, targets, weights, n_components, subspaces)
         return _Members(pool, factors, *batched.discriminants(pool.responses, codes, weights))
 
-    def _subspaces(self, n_features: int, rng: np.random.Generator) -> np.ndarray | None:
+    def _subspaces(
+        self, features: np.ndarray, codes: np.ndarray, counts: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray | None:
+        n_members, n_features = len(counts), features.shape[1]
         if self.max_features is None:
-            sizes = log_uniform(n_features**0.5 / 3, n_features, self.n_estimators, rng)
+            sizes = np.maximum(np.resize(_SHARES, n_members) * n_features, _FEWEST_FEATURES)
+            sizes = np.minimum(sizes.round().astype(int), n_features)
         else:
-            sizes = np.full(self.n_estimators, feature_count(self.max_features, n_features))
-        if sizes.min() == n_features:
+            sizes = np.full(n_members, feature_count(self.max_features, n_features))
+        is_varied = self.focus is None and self.max_features is None
+        focuses = np.resize(_FOCUSES if is_varied else self.focus or 0.0, n_members)
+        focused = focuses > 0
+        if sizes.min() == n_features and not focused.any():
             return None
-        draws = rng.random((self.n_estimators, n_features))
-        return draws <= np.take_along_axis(np.sort(draws), sizes[:, None] - 1, axis=1)
+        draws = rng.random((n_members, n_features))
+        subspaces = (draws <= np.take_along_axis(np.sort(draws), sizes[:, None] - 1, axis=1)).astype(float)
+        relevance = subspaces[focused] * in_bag_separation(features, codes, counts[focused]) + 1e-30
+        subspaces[focused] *= (relevance / relevance.max(axis=1, keepdims=True)) ** focuses[focused, None]
+        return subspaces
 
     def _pool_probabilities(self, pool: _Members) -> np.ndarray:
         return graded_softmax((pool.slopes @ pool.regressions.responses).mT + pool.offsets[:, None])
@@ -201,7 +216,7 @@ class PSOBagPLSDA(SwarmBag, BaggedPLSDA):
 
     Parameters
     ----------
-    n_estimators, n_components, max_features, scale, random_state, n_jobs
+    n_estimators, n_components, max_features, focus, scale, random_state, n_jobs
         As in `BaggedPLSDA`.
     keep, diversity
         The share of the pool that is kept, and the weight of its disagreement against its accuracy.
@@ -224,8 +239,8 @@ class PSOBagPLSDA(SwarmBag, BaggedPLSDA):
     (True, 10)
     """
 
-    keep: Annotated[float, SHARE] = 0.25
-    diversity: Annotated[float, NOT_NEGATIVE] = 1.5
+    keep: Annotated[float, SHARE] = 0.4
+    diversity: Annotated[float, NOT_NEGATIVE] = 4.0
 
 
 def _vip_column(estimator: PLSDA | BaggedPLSDA) -> pd.DataFrame:
@@ -253,6 +268,8 @@ PSOBAG_PLSDA = Model(
     description="a plurality vote of bagged PLS-DA models, chosen by binary particle swarms for their "
     "out-of-bag accuracy and diversity",
     search=grid(**_POOL_STEPS, **SWARM_STEPS),
+    trials=4,
+    margin=2.0,
     panels=swarm_panels,
     marker_columns=_vip_column,
 )

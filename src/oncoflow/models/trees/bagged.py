@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from oncoflow.models.bagging.bag import Bag, log_uniform
+from oncoflow.models.bagging.bag import Bag
 from oncoflow.models.bagging.panels import swarm_panels
 from oncoflow.models.bagging.swarm import SWARM_STEPS, SwarmBag
 from oncoflow.models.classifier import Classifier, balancing_weights, class_separation, generator
@@ -19,9 +19,10 @@ from oncoflow.models.parameters import (
     UNSET,
     feature_count,
     grid,
+    one_of,
     with_parameters,
 )
-from oncoflow.models.trees import arrays, pairs
+from oncoflow.models.trees import arrays, combinations, kernel
 from oncoflow.storage import stored
 
 
@@ -72,8 +73,11 @@ class BaggedTrees(Bag):
         The number of members, and the seed of their draws.
     max_features
         How many features a split tries: a count, a share (1.0 is all) or "sqrt". Any of these gives the
-        textbook bag, whose members are alike. None gives a varied pool: members may also split on the sum or
-        difference of two features, each tries its own number of candidates, and some are shallow.
+        textbook bag, whose members are alike. None gives a varied pool, whose members try random cuts of
+        features and of combinations of features.
+    oblique
+        The share of a varied pool that splits on discriminants of 24 features, fitted on the member's own
+        bootstrap. The rest split on features, and on sums or differences of two.
     max_depth, min_samples_leaf
         Limits for every member.
     balanced
@@ -97,6 +101,7 @@ class BaggedTrees(Bag):
 
     n_estimators: Annotated[int, COUNT] = field(default=600, kw_only=False)
     max_features: Annotated[float | str | None, FEATURES | UNSET] = None
+    oblique: Annotated[float, SHARE | one_of(0)] = 0.75
     max_depth: Annotated[int | None, COUNT | UNSET] = None
     min_samples_leaf: Annotated[int, COUNT] = 1
     balanced: Annotated[bool, FLAG] = True
@@ -106,29 +111,38 @@ class BaggedTrees(Bag):
     def _grow(
         self, values: np.ndarray, codes: np.ndarray, counts: np.ndarray, rng: np.random.Generator
     ) -> _Members:
-        self.pairs_ = pairs.draw(values, rng) if self.max_features is None else None
-        columns = self._columns(values)
-        n_candidates: Any
-        depths: Any = self.max_depth
-        if self.max_features is None:
-            root = columns.shape[1] ** 0.5
-            n_candidates = log_uniform(root / 2, root * 2, len(counts), rng)
-            # A quarter are just deep enough for a leaf of each class, and a quarter one level deeper.
-            least = (len(self.classes_) - 1).bit_length()
-            depths = depths or np.resize([least, least + 1, None, None], len(counts))
-        else:
-            n_candidates = feature_count(self.max_features, values.shape[1])
-        trees = arrays.grow_classifiers(
-            columns,
-            codes,
-            counts * (balancing_weights(codes) if self.balanced else 1.0),
-            rng,
-            n_candidates=n_candidates,
-            max_depth=depths,
-            min_leaf=self.min_samples_leaf,
-            n_jobs=self.n_jobs,
+        is_varied = self.max_features is None
+        n_oblique = round(self.oblique * len(counts)) if is_varied else 0
+        self.pairs_ = combinations.pairs(values, rng) if is_varied else None
+        self.discriminants_ = (
+            combinations.discriminants(values, codes, counts[:n_oblique], rng) if n_oblique else None
         )
-        return _Members(trees, columns, codes)
+        columns = self._columns(values)
+        weights = counts * (balancing_weights(codes) if self.balanced else 1.0)
+
+        def grown(members: slice, first: int, width: int) -> list[arrays.Tree]:
+            """These members' trees on `width` columns from the `first`."""
+            trees = arrays.grow_classifiers(
+                columns[:, first : first + width],
+                codes,
+                weights[members],
+                rng,
+                n_candidates=feature_count(self.max_features or "sqrt", width),
+                max_depth=self.max_depth,
+                min_leaf=self.min_samples_leaf,
+                random_cuts=is_varied,
+                n_jobs=self.n_jobs if len(weights[members]) > 1 else None,
+            )
+            for tree in trees:
+                tree.links[tree.links[:, 0] != kernel.LEAF, 0] += first
+            return trees
+
+        each = combinations.discriminants_per_member(len(self.classes_))
+        shared = columns.shape[1] - n_oblique * each
+        trees = [
+            grown(slice(member, member + 1), shared + member * each, each)[0] for member in range(n_oblique)
+        ]
+        return _Members(trees + grown(slice(n_oblique, None), 0, shared), columns, codes)
 
     def _pool_probabilities(self, pool: _Members) -> np.ndarray:
         return arrays.class_shares(arrays.packed(pool.trees), pool.columns)
@@ -136,16 +150,18 @@ class BaggedTrees(Bag):
     def _keep(self, pool: _Members, members: np.ndarray) -> None:
         trees = [pool.trees[member] for member in members]
         self.trees_ = arrays.packed(trees)
-        self.feature_importances_ = arrays.importances(trees, pool.columns.shape[1])
-        if self.pairs_ is not None:
-            strengths = class_separation(pool.columns[:, : self.n_features_in_], pool.codes)
-            self.feature_importances_ = pairs.credited(self.feature_importances_, self.pairs_, strengths)
+        strengths = class_separation(pool.columns[:, : self.n_features_in_], pool.codes)
+        of_columns = arrays.importances(trees, pool.columns.shape[1])
+        self.feature_importances_ = combinations.credited(of_columns, self._recipes(), strengths)
 
     def _member_probabilities(self, values: np.ndarray) -> np.ndarray:
         return arrays.class_shares(self.trees_, self._columns(values))
 
     def _columns(self, values: np.ndarray) -> np.ndarray:
-        return values if self.pairs_ is None else pairs.extended(values, self.pairs_)
+        return np.hstack([values, *(combinations.columns(values, recipe) for recipe in self._recipes())])
+
+    def _recipes(self) -> list[combinations.Recipe]:
+        return [recipe for recipe in (self.pairs_, self.discriminants_) if recipe is not None]
 
 
 @stored("psobag_trees")
@@ -155,7 +171,7 @@ class PSOBagTrees(SwarmBag, BaggedTrees):
 
     Parameters
     ----------
-    n_estimators, max_features, max_depth, min_samples_leaf, balanced, random_state, n_jobs
+    n_estimators, max_features, oblique, max_depth, min_samples_leaf, balanced, random_state, n_jobs
         As in `BaggedTrees`.
     keep, diversity
         The share of the pool that is kept, and the weight of its disagreement against its accuracy.
@@ -178,12 +194,12 @@ class PSOBagTrees(SwarmBag, BaggedTrees):
     (True, 20)
     """
 
-    keep: Annotated[float, SHARE] = 0.4
-    diversity: Annotated[float, NOT_NEGATIVE] = 4.0
+    keep: Annotated[float, SHARE] = 0.5
+    diversity: Annotated[float, NOT_NEGATIVE] = 2.0
 
 
 _TREE_STEPS: dict[str, list[Any]] = {"max_depth": [None, 2, 4], "min_samples_leaf": [1, 3, 5, 10]}
-_POOL_STEPS = _TREE_STEPS | {"max_features": [None, "sqrt"]}
+_POOL_STEPS: dict[str, list[Any]] = {"oblique": [0.0, 0.75, 1.0]}
 
 CT = Model(
     build=lambda seed: SingleTree(random_state=seed),
@@ -202,5 +218,7 @@ PSOBAG_CT = Model(
     description="a plurality vote of bagged classification trees, chosen by binary particle swarms for their "
     "out-of-bag accuracy and diversity",
     search=grid(**_POOL_STEPS, **SWARM_STEPS),
+    trials=3,
+    margin=2.0,
     panels=swarm_panels,
 )
