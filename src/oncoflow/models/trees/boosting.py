@@ -10,6 +10,7 @@ from oncoflow.models.parameters import (
     COUNT,
     FEATURES,
     SHARE,
+    UNSET,
     feature_count,
     grid,
     with_parameters,
@@ -21,6 +22,7 @@ from oncoflow.storage import stored
 _LEAF_PENALTY = 1.0
 # More samples hardly improve the splits of a shallow tree, and sorting them is more than linear.
 _MOST_SAMPLES = 1200
+_USUAL_DEPTH = 3
 
 
 @stored("boosting")
@@ -29,12 +31,13 @@ class Boosting(Classifier):
     """Friedman's stochastic gradient boosting of the class-balanced log loss.
 
     Each round fits one tree to the residuals of all classes, on a `subsample` of each class, trying
-    `max_features` at each split. Its leaves take a penalised Newton step on all samples.
+    `max_features` at each split. Its leaves take a penalised Newton step on all samples. Unless
+    `max_depth` is set, a tree is 3 splits deep, or as deep as it takes to give each class a leaf.
     """
 
     n_estimators: Annotated[int, COUNT] = 150
     learning_rate: Annotated[float, SHARE] = 0.08
-    max_depth: Annotated[int, COUNT] = 3
+    max_depth: Annotated[int | None, COUNT | UNSET] = None
     max_features: Annotated[float | str, FEATURES] = 0.1
     min_samples_leaf: Annotated[int, COUNT] = 2
     subsample: Annotated[float, SHARE] = 0.6
@@ -53,7 +56,7 @@ class Boosting(Classifier):
                 residuals,
                 drawn / np.bincount(codes, drawn)[codes],
                 n_candidates=n_candidates,
-                max_depth=self.max_depth,
+                max_depth=self.max_depth or max(int(codes.max()).bit_length(), _USUAL_DEPTH),
                 min_leaf=min_leaf,
                 seed=int(rng.integers(2**63)),
             )
