@@ -2,16 +2,13 @@
 
 import zipfile
 from collections.abc import Collection
-from importlib import import_module
 from pathlib import Path
 
 from oncoflow import storage
-from oncoflow.assays import KINDS, assay_of
+from oncoflow.assays import assay_of
 from oncoflow.errors import InputError
 from oncoflow.foreign import with_environment
-from oncoflow.models.catalogue import CATALOGUES, model_named
-from oncoflow.models.panel import panel_model
-from oncoflow.outcome import outcome_named
+from oncoflow.models.catalogue import model_named
 from oncoflow.plugins import package_of, plugins
 from oncoflow.scoring.pipeline import FittedPipeline
 
@@ -38,7 +35,7 @@ def load_model(path: str | Path, *, trusted: Collection[str] = ()) -> FittedPipe
     <FittedPipeline of serum.features, from 60 patients>
     """
     trusted = with_environment([trusted] if isinstance(trusted, str) else trusted)
-    import_stored_classes(trusted)
+    _import_plugins(trusted)
     try:
         pipeline = storage.load(Path(path), trusted=trusted)
     except (FileNotFoundError, IsADirectoryError, zipfile.BadZipFile, KeyError) as error:
@@ -48,18 +45,9 @@ def load_model(path: str | Path, *, trusted: Collection[str] = ()) -> FittedPipe
     return pipeline
 
 
-def import_stored_classes(trusted: Collection[str]) -> None:
-    """A stored name is known once its class has been imported."""
-    for module in ("models.adapter", "assays.panel", "scoring.site_features", "scoring.site_classifier"):
-        import_module(f"oncoflow.{module}")
-    added = {
-        group: [name for name, point in plugins(group).items() if package_of(point.value) in trusted]
-        for group in ("assays", "models")
-    }
-    for kind in [*KINDS, *added["assays"]]:
-        assay_of(kind)
-    for outcome, models in CATALOGUES.items():
-        outcome_named(outcome)
-        panel_model(outcome)
-        for model in [*models, *added["models"]]:
-            model_named(model, outcome)
+def _import_plugins(trusted: Collection[str]) -> None:
+    """Another package's stored names are known once its classes have been imported."""
+    for group, load in ("assays", assay_of), ("models", model_named):
+        for name, point in plugins(group).items():
+            if package_of(point.value) in trusted:
+                load(name)
