@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -13,6 +13,14 @@ from oncoflow.errors import InputError, some, suggestion
 from oncoflow.notices import collect_notices, notify
 from oncoflow.scoring.pipeline import FittedLayer, FittedPipeline
 from oncoflow.tables.sheets.sample_ids import letters_and_digits, match_samples
+
+
+class _Reading(NamedTuple):
+    """One way of taking a table, and how many of the model's features it lacks."""
+
+    values: pd.DataFrame
+    lacking: int
+    notices: list[str]
 
 
 def read_new_samples(
@@ -67,6 +75,29 @@ def _notify_unmatched(name: str, layer: FittedLayer, values: pd.DataFrame) -> No
 
 
 def _read(name: str, layer: FittedLayer, source: Any, file_sheet: Path | None) -> pd.DataFrame:
+    """A layer of format 1 does not say whether its file was read as a plain table, so its features do."""
+    readings, errors = {}, []
+    for plain in [layer.options["plain"]] if "plain" in layer.options else [False, True]:
+        try:
+            readings[plain] = _arranged(name, layer, source, plain=plain, file_sheet=file_sheet)
+            if not readings[plain].lacking:
+                break
+        except InputError as error:
+            errors.append(error)
+    if not readings:
+        raise errors[0]
+    plain, best = min(readings.items(), key=lambda item: item[1].lacking)
+    if plain and "plain" not in layer.options:
+        notify(
+            f"Layer {name!r} was read as a plain table, as it was in training. If its features have running "
+            "numbers, make sure that these still mean the same."
+        )
+    for notice in best.notices:
+        notify(notice)
+    return best.values
+
+
+def _arranged(name: str, layer: FittedLayer, source: Any, **given: Any) -> _Reading:
     """New ids are unknown, so the model's features settle the worksheet, and which way round it lies."""
     inputs, attempts = layer.featurizer.inputs_, list[pd.DataFrame | InputError]()
     is_file = isinstance(source, str | Path)
@@ -74,13 +105,10 @@ def _read(name: str, layer: FittedLayer, source: Any, file_sheet: Path | None) -
     for worksheet, samples_in in product(worksheets, [None if is_file else "rows", "rows", "columns"]):
         try:
             with collect_notices() as notices:
-                values = _read_with(
-                    layer, source, worksheet=worksheet, samples_in=samples_in, file_sheet=file_sheet
-                )
-            if inputs.empty or len(_unmatched(layer, values)) < len(inputs):
-                for notice in notices:
-                    notify(notice)
-                return values
+                values = _read_with(layer, source, worksheet=worksheet, samples_in=samples_in, **given)
+            lacking = 0 if inputs.empty else len(_unmatched(layer, values))
+            if lacking < max(len(inputs), 1):
+                return _Reading(values, lacking, list(notices))
             attempts.append(values)
         except InputError as error:
             attempts.append(error)
