@@ -158,6 +158,18 @@ def test_the_audit_sets_batches_against_survival_and_follow_up():
     assert (levels["survival by batch"], levels["follow-up by batch"]) == ("warning", "note")
 
 
+def test_a_batch_that_was_only_followed_for_less_long_is_no_confounder():
+    is_recent = np.arange(200) % 2 == 0
+    cut = is_recent & (SHEET["months"] > 6)
+    sheet = SHEET.assign(
+        site=np.where(is_recent, "a", "b"),
+        months=SHEET["months"].mask(cut, 6),
+        vital_status=SHEET["vital_status"].mask(cut, "Alive"),
+    )
+    audit = fitted(sheet, table(VALUES), {"batch": "site"}).audit
+    assert list(audit["check"][audit["check"].str.contains("batch")]) == ["follow-up by batch"]
+
+
 def test_methylation_has_loci_and_regions(tmp_path):
     betas = 1 / (1 + np.exp(VALUES.mean() - VALUES))
     places = pd.DataFrame({"probe": betas.columns, "chr": "chr1", "pos": 1 + 100 * np.arange(60)})
