@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from oncoflow.assays.methylation.locus_test import blocks_of
 from oncoflow.assays.methylation.manifest import read_manifest, read_mask, without_suffix
 from oncoflow.assays.methylation.options import Options
 from oncoflow.assays.methylation.signals import make_betas
@@ -30,7 +31,7 @@ def read(options: Options, samples: Collection[str] | None) -> Layer:
         lowest, highest = _range(matrix)
     if options.check_scale and (lowest < 0 or highest > 1):
         raise _not_betas(matrix, lowest, highest)
-    if gaps := np.count_nonzero(np.isnan(matrix.values.to_numpy())):
+    if gaps := sum(np.count_nonzero(np.isnan(block)) for block in blocks_of(matrix.values.to_numpy())):
         notify(f"{Path(matrix.where).name}: {gaps:,} values ({gaps / matrix.values.size:.2%}) are missing.")
     betas = _without_replicates(matrix).values
     annotation = read_manifest(options.annotation, betas.columns) if options.annotation else None

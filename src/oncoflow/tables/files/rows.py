@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +20,7 @@ from oncoflow.tables.files.streams import bounded_lines
 
 BLOCK_CHARACTERS = 2 * limits.MB
 _MOST_PADDING = 2**22
+_Block = TypeVar("_Block", bound=tuple)
 
 
 class Rows(NamedTuple):
@@ -41,14 +42,18 @@ def holds(test: pa.Array) -> np.ndarray:
     return test.to_numpy(zero_copy_only=False)
 
 
-def row_blocks(head: TableHead) -> Iterator[Rows]:
-    """A row that is longer than the header is refused, and a shorter one is padded."""
-    # Splitting a block takes about as long as using it, so the next is split meanwhile.
-    with closing(_row_blocks(head)) as blocks, ThreadPoolExecutor(1) as thread:
+def one_ahead(blocks: Generator[_Block, None, None]) -> Iterator[_Block]:
+    """Another thread makes the next block while this one is used. Arrow and NumPy let both run."""
+    with closing(blocks), ThreadPoolExecutor(1) as thread:
         coming = thread.submit(next, blocks, None)
         while block := coming.result():
             coming = thread.submit(next, blocks, None)
             yield block
+
+
+def row_blocks(head: TableHead) -> Iterator[Rows]:
+    """A row that is longer than the header is refused, and a shorter one is padded."""
+    return one_ahead(_row_blocks(head))
 
 
 def _row_blocks(head: TableHead) -> Generator[Rows, None, None]:

@@ -1,12 +1,14 @@
 """Reading the rows of a text table into a grid of numbers."""
 
+from collections.abc import Generator
+
 import numpy as np
 
 from oncoflow.errors import InputError
 from oncoflow.notices import notify
 from oncoflow.tables.files import limits, spelling
 from oncoflow.tables.files.head import TableHead
-from oncoflow.tables.files.rows import Rows, row_blocks, uneven_row
+from oncoflow.tables.files.rows import Rows, one_ahead, row_blocks, uneven_row
 from oncoflow.tables.files.source import MWTAB
 from oncoflow.tables.matrices.grid import CENSORED, Cells, Grid, interpret
 from oncoflow.tables.matrices.sample_names import extracted
@@ -21,13 +23,10 @@ def read_grid(head: TableHead, verbatim: list[int], dtype: type) -> Grid:
     samples = extracted(head.header, head.export.quantities)
     fewest = 0 if head.wrapper == MWTAB else np.flatnonzero(samples)[-1] + 1 if samples else width
     cells, lines, notes = [], [], []
-    for block in row_blocks(head):
-        is_note = _notes(block, head, fewest)
+    for block, is_note, texts, kinds, numbers in one_ahead(_interpreted(head, fewest)):
         notes += block.lines[is_note].tolist()
         lines += block.lines[~is_note].tolist()
-        texts = block.cells.filter(np.repeat(~is_note, width)) if is_note.any() else block.cells
         limits.check_shape(source.where, len(lines), width)
-        kinds, numbers = interpret(texts, head.style)
         kept = np.flatnonzero((kinds.reshape(-1, width) >= CENSORED) | is_verbatim)
         start = len(values)
         cells.append(Cells(start + kept // width, kept % width, kinds[kept], texts.take(kept)))
@@ -52,6 +51,14 @@ def read_grid(head: TableHead, verbatim: list[int], dtype: type) -> Grid:
         above=head.above,
         first_measured=head.first_measured,
     )
+
+
+def _interpreted(head: TableHead, fewest_cells: int) -> Generator[tuple, None, None]:
+    """Each block, which of its rows are notes, and the text, kind and value of the others' cells."""
+    for block in row_blocks(head):
+        is_note = _notes(block, head, fewest_cells)
+        texts = block.cells.filter(np.repeat(~is_note, len(head.header))) if is_note.any() else block.cells
+        yield block, is_note, texts, *interpret(texts, head.style)
 
 
 def _notes(block: Rows, head: TableHead, fewest_cells: int) -> np.ndarray:

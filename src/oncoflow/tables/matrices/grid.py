@@ -128,8 +128,14 @@ class Grid:
 
     def column(self, position: int) -> list[str]:
         """The text of a verbatim column, '' where blank."""
-        cells = self.cells.only(self.cells.columns == position)
-        return _spread(cells.texts, cells.rows, self.height)
+        if position not in self._columns:
+            cells = self.cells.only(self.cells.columns == position)
+            self._columns[position] = _spread(cells.texts, cells.rows, self.height)
+        return self._columns[position].copy()
+
+    @cached_property
+    def _columns(self) -> dict[int, list[str]]:
+        return {}
 
     def row(self, position: int) -> list[str]:
         """The words of a row, '' for its other cells."""

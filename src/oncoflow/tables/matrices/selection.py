@@ -68,7 +68,9 @@ def select(labelling: Labelling, options: TableOptions, known: Collection[str]) 
     if labelling.missing_code is not None and (coded := numbers == labelling.missing_code).any():
         numbers[coded] = np.nan
         notify(f"{grid.name}: {coded.sum()} values of {labelling.missing_code:g} were read as missing.")
-    infinite = np.isinf(numbers)
+    # A mask would be a quarter as large as a matrix of betas.
+    extremes = [extreme.reduce(numbers, axis=None, initial=0) for extreme in (np.fmin, np.fmax)]
+    infinite = np.isinf(numbers if np.isinf(extremes).any() else numbers[:0])
     _place_censored(grid, rows, columns, numbers)
     values = pd.DataFrame(numbers, index=row_labels[rows], columns=column_labels[columns], copy=False)
     if labelling.samples_in == "columns":
