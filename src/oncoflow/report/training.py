@@ -100,11 +100,11 @@ def _scatter(axes: Axes, points: np.ndarray, groups: pd.Series) -> None:
 
 def _draw_search(axes: Axes, trials: pd.DataFrame, shade: str) -> None:
     for number, ((_, fold), own) in enumerate(trials.groupby(["repeat", "fold"])):
-        complete = own["state"] == "complete"
+        complete, pruned = own["state"] == "complete", own["state"] == "pruned"
         best = own["loss"].where(complete).cummin().ffill()
         if fold == FINAL:
             axes.step(own["trial"] + 1, best, where="post", color=shade, zorder=3)
-            for rows, marker in ((complete, "o"), (~complete, "x")):
+            for rows, marker in ((~pruned, "o"), (pruned, "x")):
                 axes.plot(own["trial"][rows] + 1, own["loss"][rows], marker, color=shade, markersize=3.5)
         elif number < _MOST_FOLDS:
             axes.step(own["trial"] + 1, best, where="post", color=PALE, linewidth=0.8)
@@ -123,7 +123,7 @@ def _search_summary(model: str, view: str, trials: pd.DataFrame) -> dict[str, ob
         "Model": model,
         "View": view,
         "Trials": len(trials),
-        "Pruned": len(trials) - len(complete),
+        "Pruned": int((trials["state"] == "pruned").sum()),
         "Loss": f"{best['loss']:.3f}",
         "Chosen": ", ".join(
             f"{key} = {cell_text(value)}" for key, value in json.loads(best["parameters"]).items()
