@@ -75,9 +75,8 @@ def study_folds(study: Study, cohort: Cohort, seed: int) -> list[Fold]:
                 f"Layer {layer!r} has {patients.min()} training patients of class {patients.idxmin()!r}, and "
                 f"needs at least {FEWEST_PATIENTS}. Leave the layer out of feature_sets, or add samples."
             )
-    for options in study.layers.values():
-        if options.sets:
-            read_gmt(options.sets)
+    for path in filter(None, (own.sets for own in study.layers.values())):
+        read_gmt(path)
     design.outcome.decision(design, (), study.evaluation).at_prevalence(study.scoring.prevalence)
     require_offered(Fitter(MemoryStore(cohort.layers), cohort.design, study, seed), folds[-1].train)
     return folds
