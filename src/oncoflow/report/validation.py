@@ -22,11 +22,10 @@ def validation_verdict(validation: Validation, expected: Mapping[str, float]) ->
         fate = outcome.chapters.without_a_call
         sentences.append(f"The model made no call for {counted(uncalled, 'sample')}. Each {fate}.")
     sentences += validation.batch.notices
+    fell = any(_fell(metrics, expected, name) for name in outcome.judged_on_test(validation.design))
     if validation.pipeline.site:
         sentences.append("The model was adapted to this site. No sample whose label it used is judged here.")
-    elif uncalled or any(
-        _fell(metrics, expected, name) for name in outcome.judged_on_test(validation.design)
-    ):
+    elif (uncalled or fell) and not validation.batch.notices:
         sentences.append("If these samples are from another laboratory, `oncoflow adapt` may mend the calls.")
     return sentences
 
@@ -89,8 +88,9 @@ def _shift_tables(validation: Validation) -> Iterator[Panel]:
     shifts = pd.DataFrame(batch.drift.items(), columns=["View", "Shift"])
     caption = "The typical distance of a feature's mean from training's, in standard deviations."
     yield Panel("shift", "Shift from the training cohort", caption, shifts)
-    statuses = batch.scores["status"].value_counts().rename_axis("Status").reset_index(name="Samples")
-    yield Panel("statuses", "Statuses", "As `oncoflow predict` would give them.", statuses)
+    kinds = batch.scores["status"].str.replace(r"lies \d+ SD out", "lies far out", regex=True)
+    statuses = kinds.value_counts().rename_axis("Status").reset_index(name="Samples")
+    yield Panel("statuses", "Statuses", "predictions.csv has each sample's own.", statuses)
     if validation.left_out:
         left_out = pd.DataFrame(validation.left_out.items(), columns=["Sample", "Reason"])
         yield Panel("left_out", "Samples left out", "The model has learned from these patients.", left_out)
