@@ -59,6 +59,7 @@ def test_the_servers_ask_for_the_password_and_commands_supply_it(tmp_path, proxy
 
             password = site.login[1]
             with_password = mlflow.replace("://", f"://oncoflow:{password}@")
+            (site.root / "results/one/report.html").unlink()  # a run with nothing to do starts no flow
             said += replace(site, env=site.env | {"MLFLOW_TRACKING_URI": with_password}).call("run")
             assert f"({mlflow}/#/" in api.get("/artifacts/leaderboard-one/latest").json()["data"]
         assert "logistic" in replace(site, env=site.env | {"MLFLOW_TRACKING_URI": mlflow}).call("compare")
