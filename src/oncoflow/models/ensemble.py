@@ -16,11 +16,13 @@ from oncoflow.storage import stored
 # Kernel learners take cubic time, so a larger cohort is divided among several of each.
 _MOST_FOR_A_KERNEL = 3000
 _KERNEL_WEIGHT = 2.5
+# A kernel learner holds its training samples, so one that hardly counts is not kept.
+_LEAST_SHARE = 0.01
 # The prior log odds that profiles serve better. The likelihood is tempered, since its model is rough.
 _ODDS_OF_PROFILES, _TRUST_IN_EVIDENCE = 0.4, 0.3
 # Among fewer features, a sample's overall level cannot be told from its markers.
 _FEWEST_FOR_A_PROFILE = 20
-# Logistic regression's C times the number of features, so that the prior spread of the log odds is constant.
+# Sets logistic regression's C, so that the prior variance of each log odds does not grow with the features.
 _LOG_ODDS_VARIANCE = 15
 
 
@@ -44,7 +46,7 @@ class Ensemble(Classifier):
         values = values.clip(*self.limits_)
         forest = Forest(n_estimators=100, max_samples=1000, random_state=int(rng.integers(2**31)))
         self.learners_: list[Classifier] = [
-            Logistic(C=_LOG_ODDS_VARIANCE / n_features).fit(values, codes, patients),
+            Logistic(C=_LOG_ODDS_VARIANCE * int(codes.max()) / n_features).fit(values, codes, patients),
             forest.fit(values, codes, patients),
         ]
         weights, parts = [self.linear_weight, self.forest_weight], _parts(codes, rng)
@@ -56,8 +58,10 @@ class Ensemble(Classifier):
             odds = [
                 _TRUST_IN_EVIDENCE * ridge.evidence_ + _ODDS_OF_PROFILES * ridge.profiles for ridge in ridges
             ]
-            self.learners_ += ridges
-            weights += list(softmax(odds) * _KERNEL_WEIGHT / len(parts))
+            for ridge, share in zip(ridges, softmax(odds), strict=True):
+                if share > _LEAST_SHARE:
+                    self.learners_.append(ridge)
+                    weights.append(share * _KERNEL_WEIGHT / len(parts))
         self.weights_ = shares(np.array(weights))
         self.feature_importances_ = shares(
             self.weights_ @ [learner.feature_importances_ for learner in self.learners_]

@@ -51,7 +51,7 @@ class RelevanceRidge(Classifier):
         self.evidence_ = best.evidence
         # The noise is a ratio to the variance that the kernel explains.
         penalty = _PENALTY_PER_NOISE * best.noise * -np.expm1(-2 * best.gamma)
-        self.machine_ = KernelRidge(C=1 / penalty, gamma=best.gamma).fit(points * self.factors_, codes)
+        self.machine_ = KernelRidge(C=float(1 / penalty), gamma=best.gamma).fit(points * self.factors_, codes)
         self.feature_importances_ = self.machine_.feature_importances_
 
     def _probabilities(self, values: np.ndarray) -> np.ndarray:
