@@ -54,6 +54,8 @@ def _further(study, root):
     survival = study | {"samples": follow_up, "layers": table, "models": list(SURVIVAL_MODELS)}
     fitted = fit_study(survival | {"model_options": few_trees}, workers=1).models
     pipelines = {f"survival_{model}.table": pipeline for (model, _), pipeline in fitted.items()}
+    wide = fit_study(survival | {"layers": rna, "models": ["ensemble"]}, workers=1).models
+    pipelines["survival_ensemble.expression"] = next(wide[key] for key in wide if key[0] == "ensemble")
     pipelines["survival_panel.table"] = fit_study(survival | {"models": ["cox"], "panel": {"size": 3}}).model
     pipelines["panel.expression"] = fit_study(study | {"layers": rna, "panel": {"size": 3}}, workers=1).model
     elsewhere = {"table": read_layer(**table["table"]) + 1}
