@@ -45,3 +45,15 @@ def test_a_clear_gain_displaces_the_defaults(searched):
         margin=2,
     )
     assert searched(entry)[1]["max_features"] == 1.0
+
+
+def test_all_features_are_not_taken_for_one(searched):
+    entry = replace(
+        model_named("bag_plsda"),
+        build=lambda seed: BaggedPLSDA(1, max_features=1, random_state=0),
+        search=grid(max_features=[1.0]),
+        tuned_as=None,
+    )
+    trials, chosen = searched(entry)
+    assert trials["loss"].nunique() == 2
+    assert isinstance(chosen["max_features"], float)

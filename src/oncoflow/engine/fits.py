@@ -26,6 +26,15 @@ def build_estimator(study: Study, model: str, parameters: dict[str, Any], seed: 
     return estimator.set_params(**parameters)
 
 
+def departures(parameters: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    """The parameters that differ from the defaults. Types count: 1 is one feature, and 1.0 all of them."""
+    return {
+        key: value
+        for key, value in parameters.items()
+        if type(value) is not type(defaults[key]) or value != defaults[key]
+    }
+
+
 @dataclass(frozen=True)
 class Fitter:
     """What to learn, and the store of what has been learned. Light enough for a worker.
@@ -102,7 +111,7 @@ class Fitter:
 
     def _key(self, model: str, parameters: dict[str, Any], view: View, train: pd.Index) -> str:
         defaults = build_estimator(self.study, model, {}, self.seed).get_params()
-        changes = {key: value for key, value in parameters.items() if value != defaults[key]}
+        changes = departures(parameters, defaults)
         return fingerprint(self.fit_layer(view.layer, train), view.name, model, changes, self.model_code)
 
     def _fit(self, model: str, parameters: dict[str, Any], view: View, train: pd.Index) -> Any:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from oncoflow.config.study import View
-from oncoflow.engine.fits import Fitter, build_estimator
+from oncoflow.engine.fits import Fitter, build_estimator, departures
 from oncoflow.statistics.folds import FINAL, Fold
 
 # A trial stops once its loss is this many times the best trial's, on the same inner folds.
@@ -56,7 +56,7 @@ def tune(fitter: Fitter, model: str, view: View, fold: Fold) -> tuple[dict[str, 
     while len(history) < wanted and len(search.trials) < wanted * _DRAWS_PER_TRIAL:
         trial = search.ask()
         parameters = (entry.search(trial) if trial.number else {}) | fixed
-        changes = repr({key: value for key, value in parameters.items() if value != defaults[key]})
+        changes = repr(departures(parameters, defaults))
         is_new = changes not in tried
         if is_new:
             tried[changes] = _losses(fitter, scores_of(parameters), trial, best_losses)
