@@ -2,7 +2,7 @@
 
 import io
 import subprocess
-import tarfile
+import zipfile
 from dataclasses import replace
 
 import pandas as pd
@@ -14,11 +14,13 @@ RELEASE = "db4ed32"
 
 
 def test_a_released_workspace(site, tmp_path, pytestconfig):
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=pytestconfig.rootpath, capture_output=True)
+    archive = subprocess.run(
+        ["git", "archive", "--format=zip", RELEASE], cwd=pytestconfig.rootpath, capture_output=True
+    )
     if archive.returncode:
         pytest.skip("needs the repository's history")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(tmp_path / "release", filter="data")
+    with zipfile.ZipFile(io.BytesIO(archive.stdout)) as files:
+        files.extractall(tmp_path / "release")
     (tmp_path / "release/flows").rename(tmp_path / "release/src/oncoflow/flows")
     env = {key: value for key, value in site.env.items() if key != "PREFECT_API_URL"}
     released = replace(site, env=env | {"PYTHONPATH": str(tmp_path / "release/src")})
