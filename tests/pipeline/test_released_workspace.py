@@ -1,8 +1,6 @@
 """What the release of format 1 stored opens, scores the same, retrains and is promoted over."""
 
-import io
 import subprocess
-import zipfile
 from dataclasses import replace
 
 import pandas as pd
@@ -14,13 +12,11 @@ RELEASE = "db4ed32"
 
 
 def test_a_released_workspace(site, tmp_path, pytestconfig):
-    archive = subprocess.run(
-        ["git", "archive", "--format=zip", RELEASE], cwd=pytestconfig.rootpath, capture_output=True
-    )
+    command = ["git", "archive", "--prefix=release/", RELEASE]
+    archive = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True)
     if archive.returncode:
         pytest.skip("needs the repository's history")
-    with zipfile.ZipFile(io.BytesIO(archive.stdout)) as files:
-        files.extractall(tmp_path / "release")
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=tmp_path, check=True)
     (tmp_path / "release/flows").rename(tmp_path / "release/src/oncoflow/flows")
     env = {key: value for key, value in site.env.items() if key != "PREFECT_API_URL"}
     released = replace(site, env=env | {"PYTHONPATH": str(tmp_path / "release/src")})
