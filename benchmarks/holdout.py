@@ -1,6 +1,6 @@
 """Models compared by their test AUC over the same random splits of real cohorts."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,8 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.metrics import make_scorer, roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 
-from benchmarks.harness import real_data
-from benchmarks.metabolomics import Split, task
+from benchmarks.metabolomics import Split
 from oncoflow.models.catalogue import model_named
-
-# The models' defaults were chosen on the seeds from 1000 up.
-SEEDS = range(20)
 
 # Fits on a split's training part, given a seed, and scores its test part.
 Scorer = Callable[[Split, int], np.ndarray]
@@ -42,18 +38,6 @@ def tuned_pls(split: Split, seed: int) -> np.ndarray:
         scoring=make_scorer(roc_auc_score),
     )
     return search.predict(split.test)
-
-
-def split_aucs(scorers: dict[str, Scorer], cohorts: Iterable[str]) -> pd.DataFrame:
-    """A row for each cohort and seed, and a column for each scorer."""
-    rows = {
-        (cohort, seed): {
-            name: roc_auc_score(split.test_cases, score(split, seed)) for name, score in scorers.items()
-        }
-        for cohort in cohorts
-        for seed, split in zip(SEEDS, task(real_data(), cohort).splits(SEEDS), strict=True)
-    }
-    return pd.DataFrame.from_dict(rows, orient="index")
 
 
 def print_aucs(aucs: pd.DataFrame, comparisons: list[tuple[str, str]]) -> None:

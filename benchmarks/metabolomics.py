@@ -73,12 +73,6 @@ def published_split(data: Path, name: str) -> tuple[pd.Index, pd.Index]:
     return parts.index[parts == "train"], parts.index[parts == "test"]
 
 
-def published_aucs(data: Path) -> pd.DataFrame:
-    """Cohorts x methods: the test AUCs of Mendez et al."""
-    table = pd.read_csv(data / "nmr" / "mendez2019" / "reference_auc.tsv", sep="\t")
-    return table.pivot(index="dataset", columns="method", values="test_auc")
-
-
 def _workbook(path: Path) -> Task:
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of Excel extensions
         sheets = pd.read_excel(path, sheet_name=["Data", "Peak"], na_values=[-99, ".", " "])

@@ -30,10 +30,9 @@ from sklearn.svm import SVC
 
 import oncoflow
 from benchmarks.holdout import print_table
-from benchmarks.quality.sites import cohorts
+from benchmarks.quality.sites import FEWEST_PER_CLASS, cohorts
 
 KEPT_ASIDE = ["crc_msi", "icb_response", "methyl_gbm_27k_450k", "mirna_brca_lumab", "ovarian_histotype"]
-_FEWEST_PER_CLASS = 15
 
 
 def _grid_search(train: np.ndarray, cases: np.ndarray, test: np.ndarray) -> dict:
@@ -104,7 +103,7 @@ def main() -> None:
         ).mean()
         for family in arguments.families
         for name, cohort in cohorts(family).items()
-        if cohort[1].value_counts().min() >= _FEWEST_PER_CLASS
+        if cohort[1].value_counts().min() >= FEWEST_PER_CLASS
     }
     table = pd.DataFrame(rows).T
     table.loc["Mean"] = table.mean()

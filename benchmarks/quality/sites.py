@@ -31,7 +31,8 @@ DEVELOPED_ON = [
 ]
 KEPT_ASIDE = ["crc_msi", "methyl_gbm_27k_450k", "mirna_brca_lumab", "ovarian_histotype"]
 _TABLES = ("crc_faecal_metabolome", "methyl_gbm_27k_450k")
-_FEWEST_PER_CLASS, _SKEWED_SHARE, _LABELS_PER_CLASS = 15, 0.15, 5
+FEWEST_PER_CLASS = 15
+_SKEWED_SHARE, _LABELS_PER_CLASS = 0.15, 5
 _COMBAT = """
 suppressMessages(library(sva))
 requests <- file("stdin", "r")
@@ -141,7 +142,7 @@ def _at_home(family: str, cohort: Labelled, model: str) -> dict[str, float]:
 def _family(family: str, model: str, r: subprocess.Popen) -> pd.Series:
     found, rows = cohorts(family), []
     trainable = [
-        name for name, (_, labels) in found.items() if labels.value_counts().min() >= _FEWEST_PER_CLASS
+        name for name, (_, labels) in found.items() if labels.value_counts().min() >= FEWEST_PER_CLASS
     ]
     for home, away in permutations(found, 2):
         if home in trainable:
